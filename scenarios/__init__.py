@@ -1,0 +1,1 @@
+"""The bundled scenarios. This folder holds data only."""
