@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from tools.scenarios import cable, loitering, rendezvous
+from tools.scenarios import cable, harbour, loitering, race, rendezvous
 
-SCENARIOS = (cable, rendezvous, loitering)
+SCENARIOS = (cable, rendezvous, loitering, harbour, race)
 BUNDLED = Path(__file__).parents[2] / "scenarios"
 
 

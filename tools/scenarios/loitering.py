@@ -1,5 +1,6 @@
 """A workboat circles a platform and flies two drones round it, until a patrol boat comes."""
 
+import math
 from datetime import UTC, datetime
 
 from tools.scenarios import sensors, wifi, world
@@ -45,7 +46,7 @@ def files() -> Files:
 def _sortie(track_id: str, ship: Track, airborne: range, *, radius: int, altitude: float) -> Drone:
     """From the ship's deck to an orbit of the platform, and back."""
     entry = bearing(ship.position(airborne.start))
-    degrees_per_second = 57.3 * ORBIT_SPEED / radius
+    degrees_per_second = math.degrees(ORBIT_SPEED / radius)
 
     def goal(second: int) -> Point:
         if second not in airborne[:-RETURN_SECONDS]:

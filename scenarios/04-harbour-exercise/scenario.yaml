@@ -1,0 +1,2 @@
+version: 1
+title: A fire exercise in a harbour (synthetic)
