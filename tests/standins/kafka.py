@@ -1,0 +1,184 @@
+"""librdkafka's mock cluster, with a real consumer that reads all that is produced."""
+
+import ctypes
+import json
+import logging
+import threading
+import time
+from contextlib import AbstractContextManager, suppress
+from ctypes import c_char_p, c_size_t, c_void_p
+from importlib.metadata import files
+from typing import NamedTuple
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
+
+from tests.standins import wait_until
+
+_PRODUCE = 0  # the request's API key
+_BROKER = 1
+
+
+class Record(NamedTuple):
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes | None
+    headers: dict[str, bytes]
+    timestamp: int  # epoch ms
+
+    def json(self):
+        return json.loads(self.value)
+
+
+class Kafka(AbstractContextManager):
+    """One broker at `bootstrap_servers`, which other processes can reach too.
+
+    Unknown topics are created on first use, with four partitions. `records` grows as the
+    consumer reads; `drain()` waits for the rest. The mock keeps only about 5 MB a partition:
+    for faster runs pass `consume=False` and ask for `count()`.
+
+    Errors are KafkaError codes, such as `KafkaError.NOT_ENOUGH_REPLICAS`.
+    """
+
+    def __init__(self, *, consume=True):
+        self.records = []
+        self._library = library = _load_library()
+        settings = c_void_p(library.rd_kafka_conf_new())
+        library.rd_kafka_conf_set(settings, b"log_level", b"0", None, c_size_t(0))
+        self._host = c_void_p(library.rd_kafka_new(0, settings, None, c_size_t(0)))
+        self._cluster = c_void_p(library.rd_kafka_mock_cluster_new(self._host, 1))
+        self.bootstrap_servers = library.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
+        self._consumer, self._inspector = self._connect(), self._connect()
+        self._next_offsets = {}
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._consume, daemon=True)
+        if consume:
+            self._thread.start()
+
+    @property
+    def options(self):
+        """Playhead's options for this cluster, all but `--target`."""
+        return ["--bootstrap-servers", self.bootstrap_servers]
+
+    def create_topic(self, name, partitions=4):
+        self._mock("topic_create", name.encode(), partitions, 1)
+
+    def count(self):
+        """How many records the broker has ever stored."""
+        return sum(self._end_offsets().values())
+
+    def drain(self, timeout=60):
+        """Wait until all that is stored has been read, and return `records`."""
+        ends = self._end_offsets()
+        wait_until(lambda: all(self._next_offsets.get(p, 0) >= ends[p] for p in ends), timeout)
+        if (missed := sum(ends.values()) - len(self.records)) > 0:
+            raise RuntimeError(f"the mock cluster discarded {missed} records before they were read")
+        return list(self.records)
+
+    def fail_produce(self, error, times=1):
+        """Refuse the next produce requests. `KafkaError._TRANSPORT` drops the connection."""
+        for _ in range(times):
+            self._push_reply(error, 0)
+
+    def acknowledge_late(self, seconds):
+        """Store the next produce request at once, and answer it after `seconds`."""
+        self._push_reply(0, seconds)
+
+    def fail_topic(self, name, error):
+        """Report `error` in the topic's metadata from now on; 0 ends that."""
+        self._library.rd_kafka_mock_topic_set_error(self._cluster, name.encode(), error)
+
+    def set_delay(self, seconds):
+        """Set the round trip of every request."""
+        self._mock("broker_set_rtt", _BROKER, round(seconds * 1000))
+
+    def broker_down(self):
+        """Drop all connections, and refuse new ones until `broker_up()`."""
+        self._mock("broker_set_down", _BROKER)
+
+    def broker_up(self):
+        self._mock("broker_set_up", _BROKER)
+
+    def close(self):
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self._consumer.close()
+        self._inspector.close()
+        self._library.rd_kafka_mock_cluster_destroy(self._cluster)
+        self._library.rd_kafka_destroy(self._host)
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def _push_reply(self, error, seconds):
+        reply = (error, round(seconds * 1000))
+        self._mock("broker_push_request_error_rtts", _BROKER, _PRODUCE, c_size_t(1), *reply)
+
+    def _mock(self, function, *args):
+        if error := getattr(self._library, f"rd_kafka_mock_{function}")(self._cluster, *args):
+            raise RuntimeError(f"{function} failed with Kafka error {error}")
+
+    def _connect(self):
+        settings = {
+            "bootstrap.servers": self.bootstrap_servers,
+            "group.id": "stand-in",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "earliest",
+            "fetch.wait.max.ms": 10,
+            "fetch.error.backoff.ms": 20,
+            "fetch.queue.backoff.ms": 10,
+            "queued.min.messages": 1_000_000,
+            "queued.max.messages.kbytes": 1_000_000,
+            "reconnect.backoff.ms": 20,
+            "reconnect.backoff.max.ms": 100,
+        }
+        return Consumer(settings, logger=logging.getLogger(__name__))
+
+    def _end_offsets(self):
+        return {
+            place: self._inspector.get_watermark_offsets(TopicPartition(*place), timeout=30)[1]
+            for place in _partitions(self._inspector, timeout=30)
+        }
+
+    def _consume(self):
+        next_look = 0
+        while not self._closing.is_set():
+            if time.monotonic() >= next_look:
+                with suppress(KafkaException):  # the broker may be down on purpose
+                    self._assign_new_partitions()
+                next_look = time.monotonic() + 0.05
+            for message in self._consumer.consume(10_000, 0.02):
+                if not message.error():
+                    record = _record(message)
+                    self.records.append(record)
+                    self._next_offsets[record.topic, record.partition] = record.offset + 1
+
+    def _assign_new_partitions(self):
+        if new := _partitions(self._consumer, timeout=2) - self._next_offsets.keys():
+            self._consumer.incremental_assign([TopicPartition(*p, OFFSET_BEGINNING) for p in new])
+            self._next_offsets.update(dict.fromkeys(new, 0))
+
+
+def _partitions(client, timeout):
+    topics = client.list_topics(timeout=timeout).topics
+    return {(name, number) for name, topic in topics.items() for number in topic.partitions}
+
+
+def _record(message):
+    place = message.topic(), message.partition(), message.offset()
+    headers = dict(message.headers() or ())
+    return Record(*place, message.key(), message.value(), headers, message.timestamp()[1])
+
+
+def _load_library():
+    path = next(f for f in files("confluent-kafka") if f.name.startswith("librdkafka"))
+    library = ctypes.CDLL(str(path.locate()))
+    library.rd_kafka_conf_new.restype = c_void_p
+    library.rd_kafka_new.restype = c_void_p
+    library.rd_kafka_mock_cluster_new.restype = c_void_p
+    library.rd_kafka_mock_cluster_bootstraps.restype = c_char_p
+    return library
