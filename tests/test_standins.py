@@ -136,7 +136,9 @@ def test_hub_throttles_and_closes_idle_connections(hub):
         hub.faults.clear()
         send(producer, "b")
         before = hub.connections
-        hub.close_connections()
+        hub.idle_timeout = 0.1
+        wait_until(lambda: hub.open_connections == 0)
+        hub.idle_timeout = None
         send(producer, "c")
     assert bodies(hub) == [b"b", b"c"]
     assert hub.connections > before

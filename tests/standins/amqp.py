@@ -24,7 +24,7 @@ _FIELD_COUNTS = {
 }
 
 
-def sections(message):
+def _sections(message):
     """Yield the code and the encoded value of each section of a message."""
     start = 0
     while start < len(message):
@@ -35,14 +35,20 @@ def sections(message):
 
 def bodies(message):
     """The contents of a message's data sections."""
-    return [
-        value[2 if value[0] == 0xA0 else 5 :] for code, value in sections(message) if code == DATA
-    ]
+    found, end, size = [], 0, len(message)
+    while end < size:  # runs once per event, so it makes few calls
+        if message[end + 2] != DATA:
+            end = _skip(message, end + 3)
+            continue
+        start = end + (5 if message[end + 3] == 0xA0 else 8)
+        end = start + int.from_bytes(message[end + 4 : start])
+        found.append(message[start:end])
+    return found
 
 
 def read_section(message, wanted):
     """A section's value as Python objects, or None."""
-    for code, value in sections(message):
+    for code, value in _sections(message):
         if code == wanted:
             data = Data()
             data.decode(value)

@@ -127,7 +127,7 @@ class Hub(HubAddress):
 
     @property
     def open_connections(self):
-        return len(self.clients)
+        return sum(client.is_open for client in self.clients.copy())
 
     def by_partition(self):
         """The events of each partition that has any, by partition id."""

@@ -59,6 +59,10 @@ class HubConnection(asyncio.Protocol):
             self._collector.pop()
         self._flush()
 
+    @property
+    def is_open(self):
+        return not self._socket.is_closing()
+
     def drop(self):
         self._socket.abort()
 
@@ -73,7 +77,7 @@ class HubConnection(asyncio.Protocol):
         while (size := self._engine.pending()) > 0:
             self._output += self._engine.peek(size)
             self._engine.pop(size)
-        if self._socket.is_closing():
+        if not self.is_open:
             return
         self._socket.write(amqp.pad_frames(self._output))
         if size < 0:
@@ -81,7 +85,7 @@ class HubConnection(asyncio.Protocol):
 
     def _later(self, seconds, action, *args):
         def run():
-            if not self._socket.is_closing() and self._engine:
+            if self._engine and self.is_open:
                 action(*args)
                 self._flush()
 
@@ -138,7 +142,7 @@ class HubConnection(asyncio.Protocol):
             return
         message = link.recv(delivery.pending)
         link.advance()
-        if not link.state & Endpoint.LOCAL_ACTIVE or self._socket.is_closing():
+        if not link.state & Endpoint.LOCAL_ACTIVE or not self.is_open:
             return
         link.flow(1)
         self.last_active = time.monotonic()
