@@ -1,0 +1,1 @@
+"""Playing a schedule to a target: on time, in order, and with nothing lost."""

@@ -1,0 +1,1 @@
+"""Finding scenarios and turning their files into tapes."""

@@ -1,0 +1,1 @@
+"""The tape: any input as ready-made event bytes on disk, in sorted runs, with an index."""

@@ -1,0 +1,140 @@
+"""Events on the move: a run of them in columns, and the forms that targets take them in."""
+
+import binascii
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from playhead import columns
+from playhead.columns import Column, Numbers
+from playhead.stream import Stream
+
+EVENT = np.dtype(
+    [
+        ("position", "i8"),  # in the play order, counting on through the passes of a loop
+        ("time", "i8"),  # event time, ns since 1970
+        ("id", "u8", 2),
+        ("offset", "f8"),  # scenario seconds from the start of play
+        ("due", "f8"),  # on the timer; NaN where the pace sets no deadline
+        ("stream", "i4"),  # index into the catalogue
+        ("untouched", "?"),  # a message, whose original bytes are its payload
+    ],
+    align=True,
+)
+_ID_WIDTH = 32
+
+
+def emit_time() -> bytes:
+    """Now, as `_emit_ts` spells it."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")[:-6].encode() + b"Z"
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A scenario's id and its streams in name order, shared by all its batches."""
+
+    scenario: str
+    streams: tuple[Stream, ...]
+    skipped: int = 0  # bad records that were left out
+    rejects_file: str = ""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [stream.name for stream in self.streams]
+
+    @cached_property
+    def name_column(self) -> Column:
+        return columns.from_bytes([name.encode() for name in self.names])
+
+    @cached_property
+    def tags(self) -> Column:
+        """Per stream, the control fields up to the value of `_event_id`."""
+        fields = [{"_stream": name, "_scenario": self.scenario} for name in self.names]
+        return columns.from_bytes(
+            [msgspec.json.encode(field)[1:-1] + b',"_event_id":"' for field in fields]
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    catalogue: Catalogue
+    events: Numbers  # of dtype EVENT
+    bodies: Column  # JSON objects, left open for the control fields
+    keys: Column | None = None  # empty for an event without a key
+    originals: Column | None = None  # the bytes of each untouched event
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __getitem__(self, rows: slice | Numbers) -> Self:
+        """A slice, or the rows with the given numbers."""
+        if isinstance(rows, slice):
+            events = self.events[rows]
+            parts = [None if part is None else part[rows] for part in self._columns]
+        else:
+            events, numbers = self.events.take(rows), pa.array(rows)
+            parts = [None if part is None else part.take(numbers) for part in self._columns]
+        return type(self)(self.catalogue, events, *parts)
+
+    @property
+    def _columns(self) -> tuple[Column, Column | None, Column | None]:
+        return self.bodies, self.keys, self.originals
+
+    @classmethod
+    def concat(cls, batches: Sequence[Self]) -> Self:
+        first = batches[0]
+        if len(batches) == 1:
+            return first
+        parts = zip(*(batch._columns for batch in batches), strict=True)
+        return cls(
+            first.catalogue,
+            np.frombuffer(bytearray().join(batch.events.tobytes() for batch in batches), EVENT),
+            *(None if part[0] is None else pa.concat_arrays(part) for part in parts),
+        )
+
+    def with_own_events(self) -> Self:
+        """A batch whose `events` can be changed without changing this one's."""
+        return replace(self, events=self.events.copy())
+
+    @property
+    def nbytes(self) -> int:
+        return sum(len(columns.data_of(part)) for part in self._columns if part is not None)
+
+    def stream_names(self) -> Column:
+        return self.catalogue.name_column.take(self.events["stream"])
+
+    def event_ids(self) -> Column:
+        digits = binascii.hexlify(self.events["id"].astype("<u8").tobytes())
+        return columns.cut(digits, np.arange(0, len(digits) + 1, _ID_WIDTH, dtype=np.int64))
+
+    def tagged(self, emitted: bytes, end: bytes = b"") -> Column:
+        """Each event as one line of JSON with the control fields in it, followed by `end`."""
+        tags = self.catalogue.tags.take(self.events["stream"])
+        tail = b'","_emit_ts":"%b"}%b' % (emitted, end)
+        return columns.joined(self.bodies, tags, self.event_ids(), tail)
+
+    def raw(self) -> Column:
+        """Each event as it was recorded, with no control field."""
+        if self.originals is None:
+            return columns.closed(self.bodies)
+        return pc.if_else(self.events["untouched"], self.originals, columns.closed(self.bodies))
+
+    def order_hashes(self) -> Numbers:
+        """A number per event that is the same, on every machine, for events that keep order.
+
+        Those are the events of one key or, where there is no key, of one stream.
+        """
+        groups = self.stream_names()
+        if self.keys is not None:
+            groups = pc.if_else(columns.sizes_of(self.keys) > 0, self.keys, groups)
+        distinct = groups.dictionary_encode()
+        hashes = np.fromiter(map(xxhash.xxh32_intdigest, distinct.dictionary.to_pylist()), np.int64)
+        return hashes.take(np.asarray(distinct.indices, np.intp))

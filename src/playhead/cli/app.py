@@ -1,0 +1,113 @@
+"""The list of commands, and how any of them ends. A command's module loads only when it runs."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+from cyclopts import App, CycloptsError
+
+from playhead.errors import BadInput, PlayheadError, ReaderGone
+from playhead.secrets import redact, refuse_shared_keys
+from playhead.text import printable
+
+INTERRUPTED = 130
+
+# Each is the function of that name in the module of that name, with "_command" after it.
+COMMANDS = {
+    "demo": "Run a bundled scenario as a Prefect flow, with no account and no network.",
+    "up": "Start Prefect, a worker, the deployments and the console.",
+    "replay": "Replay a scenario in this process, with no Prefect.",
+    "submit": "Start a replay as a flow run, and follow it.",
+    "serve": "Steer replays from a web console, over REST or on a websocket.",
+    "laps": "Replay a race lap by lap.",
+    "list": "List the scenarios.",
+    "inspect": "Show what a scenario holds, and what replaying it would take.",
+    "kql": "Print the KQL tables and the routing for a scenario.",
+    "doctor": "Check the identity, network and permission for a target.",
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("playhead")
+
+
+def _app(arguments: list[str]) -> App:
+    app = App(
+        name="playhead",
+        help="Replay recorded events as if they were happening now.\n\n"
+        "Example: playhead replay --scenario 01-ais-dark-near-cable --pace accelerated 60",
+        help_format="plaintext",
+        version=_version,
+        result_action="return_value",
+    )
+    for order, (name, summary) in enumerate(COMMANDS.items()):
+        # A command that is named brings its own help. The list needs only the summary.
+        listed: dict[str, Any] = (
+            {} if arguments[:1] == [name] else {"help": summary, "sort_key": order}
+        )
+        app.command(f"playhead.cli.{name}:{name}_command", name=name, **listed)
+    return app
+
+
+def say(text: object) -> None:
+    """Write to stderr, with nothing in it that a terminal would obey."""
+    erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(erase_progress + printable(str(text)), file=sys.stderr, flush=True)
+
+
+class _Saying(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def _with_speed_as_flag(arguments: list[str]) -> list[str]:
+    """`--pace accelerated 10` is short for `--pace accelerated --speed 10`."""
+    for at in range(1, len(arguments) - 1):
+        names_pace = arguments[at - 1 : at + 1] == ["--pace", "accelerated"]
+        if (names_pace or arguments[at] == "--pace=accelerated") and arguments[at + 1][:2] != "--":
+            return [*arguments[: at + 1], f"--speed={arguments[at + 1]}", *arguments[at + 2 :]]
+    return arguments
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        refuse_shared_keys(arguments)
+        try:
+            code = _app(arguments)(
+                _with_speed_as_flag(arguments), print_error=False, exit_on_error=False
+            )
+        except CycloptsError as error:
+            error.verbose = False
+            raise BadInput(redact(str(error))) from None
+        sys.stdout.flush()
+        return code or 0
+    except (ReaderGone, BrokenPipeError):
+        return _leave_at_once(0)
+    except PlayheadError as error:
+        say("\n".join([str(error), *getattr(error, "__notes__", [])]))
+        return error.exit_code
+    except KeyboardInterrupt as interrupt:
+        say("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
+        return INTERRUPTED
+
+
+def _leave_at_once(code: int) -> NoReturn:
+    """Python's own shutdown would flush into a closed pipe, and report that."""
+    os._exit(code)
+
+
+def main() -> NoReturn:
+    # Playhead does no linear algebra, and NumPy's pool for it costs a tenth of a second to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logger = logging.getLogger("playhead")
+    logger.addHandler(_Saying())
+    logger.setLevel(logging.INFO)
+    # The SDKs log addresses and warnings of their own. Playhead says what matters itself.
+    logging.lastResort = logging.NullHandler()
+    logger.propagate = False
+    sys.exit(_run(sys.argv[1:]))

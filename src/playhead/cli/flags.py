@@ -1,0 +1,93 @@
+"""Turns option models into a command's flags, and settings into the same options."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from cyclopts import App, Group, Parameter
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from playhead.options import validated
+from playhead.text import flag
+
+Model = TypeVar("Model", bound=BaseModel)
+Fields = Mapping[str, FieldInfo]
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user stated: by flags, or else by PLAYHEAD_* variables and .env."""
+
+    flags: dict[str, Any]
+    settings: dict[str, Any]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        # A speed belongs to the pace that it was stated with.
+        overridden = {"speed"} if self.flags.get("pace", "accelerated") != "accelerated" else set()
+        return {k: v for k, v in self.settings.items() if k not in overridden} | self.flags
+
+    def build(self, model: type[Model]) -> Model:
+        return validated(model, self.values)
+
+
+def command(
+    groups: Mapping[str, type[BaseModel] | Fields],
+) -> Callable[[Callable[[Given], int | None]], App]:
+    """Make a command of a function, with the flags of these models under these headings."""
+    fields: dict[str, tuple[FieldInfo, Group]] = {}
+    for order, (heading, model) in enumerate(groups.items()):
+        group = Group(heading, sort_key=order)
+        for name, field in (model if isinstance(model, Mapping) else model.model_fields).items():
+            fields.setdefault(name, (field, group))
+
+    def decorate(function: Callable[[Given], int | None]) -> App:
+        def run(**flags: Any) -> int | None:
+            stated = {name: value for name, value in flags.items() if value is not None}
+            return function(Given(stated, _settings({k: v for k, (v, _) in fields.items()})))
+
+        parameters = [_parameter(name, field, group) for name, (field, group) in fields.items()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        name, doc = function.__name__.removesuffix("_command"), inspect.getdoc(function)
+        return App(name=name, default_command=run, help=doc, version_flags=())
+
+    return decorate
+
+
+def _parameter(name: str, field: FieldInfo, group: Group) -> inspect.Parameter:
+    """Values stay text here. The model converts them, so every interface has the same errors."""
+    origin = get_origin(field.annotation)
+    kind: Any = bool if field.annotation is bool else list[str] if origin is list else str
+    notes = [field.description or ""]
+    if origin is Literal:
+        notes.append(f"[{', '.join(map(str, get_args(field.annotation)))}]")
+    if field.default and not field.is_required():
+        default = field.default
+        notes.append(f"Default: {f'{default:g}' if isinstance(default, float) else default}.")
+    shown = Parameter(
+        name=flag(name),
+        metavar=name.rpartition("_")[2].upper(),
+        help=" ".join(notes),
+        group=group,
+        negative=(),
+        show_default=False,
+    )
+    annotation = Annotated[kind | None, shown]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _settings(fields: Fields) -> dict[str, Any]:
+    """pydantic-settings is slow to import, so only a user who has settings pays for it."""
+    variables = {name.upper() for name in os.environ}
+    if not Path(".env").is_file() and variables.isdisjoint(f"PLAYHEAD_{n.upper()}" for n in fields):
+        return {}
+    from playhead.cli.settings import read_settings
+
+    return read_settings(fields)

@@ -1,0 +1,57 @@
+"""One line of progress on stderr, for work that lasts longer than a moment."""
+
+import shutil
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from playhead.text import counted, human_duration
+
+if TYPE_CHECKING:
+    from playhead.play.playback import Playback
+
+_SILENT_SECONDS = 1.0
+_ON_TERMINAL_EVERY, _IN_LOGS_EVERY = 0.9, 5.0
+_NOTICEABLE_LAG = 0.25
+
+
+class Progress:
+    """It rewrites its line on a terminal, and adds one now and then to a log."""
+
+    def __init__(self, *, events_on_stdout: bool = False) -> None:
+        # Events that scroll by on the same terminal are their own progress.
+        self._rewrites = sys.stderr.isatty() and not (events_on_stdout and sys.stdout.isatty())
+        self._shown_at = time.monotonic()
+        self._next = self._shown_at + _SILENT_SECONDS
+        self._read = self._sent = 0
+        self.playback: Playback | None = None
+
+    def loading(self, count: int) -> None:
+        self._read += count
+        if time.monotonic() >= self._next:
+            self._show(f"Loading: {counted(self._read, 'event')} read")
+
+    def sending(self, playback: "Playback") -> None:
+        now = time.monotonic()
+        if self.playback is None:
+            self.playback, self._shown_at = playback, now
+            self._next = now + _SILENT_SECONDS
+        if now < self._next:
+            return
+        status = playback.player.status()
+        share = f" ({status.acknowledged / status.end:.0%})" if status.end else ""
+        parts = [
+            f"Sending: {counted(status.sent, 'event')}{share}",
+            f"{(status.sent - self._sent) / (now - self._shown_at):,.0f}/s",
+            f"lag {human_duration(status.lag)}" if status.lag >= _NOTICEABLE_LAG else "",
+            f"retries {playback.retrier.retries:,}" if playback.retrier.retries else "",
+        ]
+        self._sent = status.sent
+        self._show(", ".join(filter(None, parts)))
+
+    def _show(self, line: str) -> None:
+        self._shown_at = time.monotonic()
+        self._next = self._shown_at + (_ON_TERMINAL_EVERY if self._rewrites else _IN_LOGS_EVERY)
+        if self._rewrites:
+            line = f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}"
+        print(line, end="" if self._rewrites else "\n", file=sys.stderr, flush=True)

@@ -1,0 +1,41 @@
+"""The flags of all targets, and the one target that they choose."""
+
+from typing import Literal
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+from playhead.cli.flags import Given
+from playhead.credentials import SignIn, default_chain
+from playhead.errors import BadInput
+from playhead.options import IdentityOptions
+from playhead.targets import TARGETS, Target
+from playhead.text import flag, listing
+
+_OF_TARGETS = {
+    name: field for kind in TARGETS.values() for name, field in kind.model_fields.items()
+}
+
+TARGET_FLAGS: dict[str, FieldInfo] = {
+    "target": FieldInfo.from_annotated_attribute(
+        Literal[tuple(TARGETS)],  # type: ignore[arg-type]
+        Field("stdout", description="Where the events go."),
+    ),
+    **_OF_TARGETS,
+    **IdentityOptions.model_fields,
+}
+
+
+def chosen_target(given: Given) -> Target:
+    """A setting for another target is passed over. A flag for one is a mistake."""
+    name = given.values.get("target", "stdout")
+    if name not in TARGETS:
+        raise BadInput(f"--target: must be one of {listing(TARGETS)}.")
+    for option in given.flags.keys() & _OF_TARGETS.keys() - TARGETS[name].model_fields.keys():
+        owners = [other for other, kind in TARGETS.items() if option in kind.model_fields]
+        raise BadInput(f"{flag(option)}: goes with --target {' or '.join(owners)}, not {name}.")
+    return given.build(TARGETS[name])
+
+
+def chosen_identity(given: Given) -> SignIn:
+    return default_chain(given.build(IdentityOptions).client_id)

@@ -1,0 +1,166 @@
+"""Lanes that carry events to a sink in parallel, each in order, behind one bounded backlog."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from playhead.batch import Batch
+from playhead.limits import MEGABYTE
+from playhead.play.clock import Timer
+from playhead.play.rates import RateCap, Recent
+from playhead.play.retry import Abandoned, Retrier
+from playhead.play.tally import Tally
+from playhead.targets.base import Sink
+
+# The backlog is what the target took in this time, so a pause or a stop is felt at once.
+_BACKLOG_SECONDS = 0.5
+_LEAST_BACKLOG_SINGLY, _LEAST_BACKLOG_BATCHED = 32, 2048
+_BACKLOG_BYTES_PER_LANE, _MOST_BACKLOG_BYTES = 6 * MEGABYTE, 64 * MEGABYTE
+
+
+class Delivery:
+    """All its state is guarded by `lock`, which the player shares."""
+
+    def __init__(
+        self, sink: Sink, streams: int, retrier: Retrier, timer: Timer, max_rate: float | None
+    ) -> None:
+        self.lock = threading.RLock()
+        self.tally = Tally(streams)
+        self.unacknowledged = 0
+        self.error: BaseException | None = None
+        # Called, under the lock, on each acknowledgement and on a failure.
+        self.on_change: Callable[[], None] = lambda: None
+        self._sink, self._retrier, self._timer = sink, retrier, timer
+        self._cap = RateCap(max_rate) if max_rate else None
+        self._recent = Recent(_BACKLOG_SECONDS)
+        self._least = _LEAST_BACKLOG_BATCHED if sink.batch_bytes else _LEAST_BACKLOG_SINGLY
+        self._free_bytes = min(sink.lanes * _BACKLOG_BYTES_PER_LANE, _MOST_BACKLOG_BYTES)
+        # A batch stays at the head of its queue until it is acknowledged.
+        self._queues: dict[int, tuple[deque[Batch], threading.Condition]] = {}
+        self._threads: list[threading.Thread] = []
+        self.closed = False
+
+    def room(self, now: float) -> tuple[int, float]:
+        """How many events may be submitted now and, if none, when that changes by itself."""
+        room = max(self._recent.total(now), self._least) - self.unacknowledged
+        if room <= 0 or self._free_bytes <= 0:
+            return 0, math.inf
+        if self._cap is None:
+            return room, now
+        allowed, again = self._cap.allowance(now, self.unacknowledged)
+        return min(allowed, room), again
+
+    def submit(self, batch: Batch) -> None:
+        self.unacknowledged += len(batch)
+        self._free_bytes -= batch.nbytes
+        if self._cap:
+            self._cap.spend(len(batch))
+        for lane, part in self._by_lane(batch):
+            queue, filled = self._queues.get(lane) or self.open_lane(lane)
+            queue.append(part)
+            filled.notify()
+
+    def _by_lane(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
+        if self._sink.lanes == 1:
+            yield 0, batch
+            return
+        lanes = self._sink.route(batch).astype(np.uint16)
+        counts = np.bincount(lanes)
+        used = np.flatnonzero(counts).tolist()
+        if len(used) == 1:
+            yield used[0], batch
+            return
+        # A copy for each, so that a stalled lane does not keep the other lanes' bytes alive.
+        order, ends = np.argsort(lanes, kind="stable"), counts.cumsum()
+        for lane in used:
+            yield lane, batch[order[ends[lane] - counts[lane] : ends[lane]]]
+
+    def open_lane(self, lane: int) -> tuple[deque[Batch], threading.Condition]:
+        self._queues[lane] = deque(), threading.Condition(self.lock)
+        thread = threading.Thread(
+            target=self._run, args=[lane], name=f"playhead-lane-{lane}", daemon=True
+        )
+        self._threads.append(thread)
+        thread.start()
+        return self._queues[lane]
+
+    def oldest(self) -> tuple[int, float] | None:
+        """The lowest position that is not acknowledged, and the earliest time one was due."""
+        heads = [part.events[0] for queue, _ in self._queues.values() for part in queue]
+        if not heads:
+            return None
+        return min(int(head["position"]) for head in heads), min(
+            float(head["due"]) for head in heads
+        )
+
+    def close(self, within: float) -> None:
+        """Let the lanes end. One that is stuck in a call is left behind."""
+        with self.lock:
+            self.closed = True
+            for _, filled in self._queues.values():
+                filled.notify()
+            self.on_change()
+        deadline = self._timer.now() + within
+        for thread in self._threads:
+            thread.join(max(deadline - self._timer.now(), 0))
+
+    def _run(self, lane: int) -> None:
+        try:
+            with suppress(Abandoned):
+                while batch := self._next(lane):
+                    self._send(lane, batch)
+        except BaseException as error:
+            with self.lock:
+                self.error = self.error or error
+                self.on_change()
+
+    def _next(self, lane: int) -> Batch | None:
+        """The head of the queue, topped up with what has gathered behind it."""
+        queue, filled = self._queues[lane]
+        with self.lock:
+            while not queue and not self.closed:
+                filled.wait()
+            if self.closed or self.error:
+                return None
+            parts, size = [], 0
+            for part in queue:
+                parts.append(part)
+                if len(queue) == 1 or (size := size + part.nbytes) >= self._sink.batch_bytes:
+                    break
+        if len(parts) == 1:
+            return parts[0]
+        batch = Batch.concat(parts)
+        with self.lock:
+            for _ in parts:
+                queue.popleft()
+            queue.appendleft(batch)
+        return batch
+
+    def _send(self, lane: int, batch: Batch) -> None:
+        handed_over = 0.0
+
+        def attempt() -> int:
+            nonlocal handed_over
+            handed_over = self._timer.now()
+            return self._sink.send(lane, batch)
+
+        count = self._retrier.call(attempt)
+        done, rest = (batch, None) if count == len(batch) else (batch[:count], batch[count:])
+        with self.lock:
+            queue, now = self._queues[lane][0], self._timer.now()
+            queue.popleft()
+            if rest:
+                queue.appendleft(rest)
+            self.unacknowledged -= count
+            self._free_bytes += done.nbytes
+            self.tally.add(done.events, handed_over)
+            # Over a slow link the backlog must cover two round trips, or lanes would run dry.
+            self._recent.seconds = max(_BACKLOG_SECONDS, min(2 * (now - handed_over), 10.0))
+            self._recent.add(now, count)
+            if self._cap:
+                self._cap.acknowledged.add(now, count)
+            self.on_change()

@@ -1,0 +1,51 @@
+"""What is checked before the first event is sent."""
+
+from playhead.batch import emit_time
+from playhead.errors import BadInput
+from playhead.play.retime import Retimer
+from playhead.play.schedule import ENDLESS, Schedule
+from playhead.targets.base import Sink, Target
+from playhead.timeline import Timeline
+
+
+def refuse_flood(schedule: Schedule, target: Target) -> None:
+    options = schedule.options
+    is_endless = schedule.end == ENDLESS and not options.duration
+    if (
+        is_endless
+        and target.is_remote
+        and not (options.max_rate or "pace" in options.model_fields_set)
+    ):
+        raise BadInput(
+            f"--loop: an endless loop would flood {target.address}. "
+            "State a --pace (asfast, if you mean it) or a --max-rate."
+        )
+
+
+def refuse_oversized(timeline: Timeline, sink: Sink, target: Target) -> None:
+    if not (limit := sink.max_event_bytes):
+        return
+    # No sink doubles an event that is large enough to matter.
+    for event in timeline.larger_than(max(limit // 2 - 1024, 0)):
+        if (size := sink.size_of(event, emit_time())) > limit:
+            place = timeline.place(int(event.events["position"][0]))
+            raise BadInput(
+                f"{place}: this event is {size:,} bytes, and {target.address} takes at most "
+                f"{limit:,}.\nNothing was sent. Shorten it, or leave it out with a window."
+            )
+
+
+def refuse_foreign_output(
+    schedule: Schedule, retimer: Retimer, sink: Sink, position: int, target: Target
+) -> None:
+    """A sink that tells what it holds must end with the event before the position."""
+    if not (sink.held and sink.held.count):
+        return
+    if position > 0:
+        last = retimer.identified(schedule.read(position - 1, position))
+        if last.event_ids()[0].as_py() in sink.held.last_event:
+            return
+    raise BadInput(
+        f"{target.address} does not hold what this checkpoint wrote, so it is left as it is. "
+        "Move it away to have it written again."
+    )

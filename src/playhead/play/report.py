@@ -1,0 +1,94 @@
+"""What a replay did."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from playhead.play.schedule import Schedule
+from playhead.play.tally import Lateness
+from playhead.text import counted, human_duration, iso_time, listing
+from playhead.timeline import Timeline
+
+Outcome = Literal["finished", "stopped", "already finished", "empty"]
+
+
+@dataclass(frozen=True)
+class Report:
+    scenario: str
+    target: str
+    outcome: Outcome
+    window: str  # the first and last event time that it holds
+    scenario_range: str
+    skipped: int
+    rejects_file: str
+    streams: dict[str, int] = field(default_factory=dict)  # events acknowledged in this run
+    resumed_at: int = 0
+    position: int = 0  # everything before it is acknowledged
+    seconds: float = 0.0
+    lateness: Lateness | None = None
+    retries: int = 0
+
+    @property
+    def sent(self) -> int:
+        return sum(self.streams.values())
+
+    @property
+    def rate(self) -> float:
+        return self.sent / self.seconds if self.seconds else 0.0
+
+    @property
+    def headline(self) -> str:
+        sent = f"{counted(self.sent, 'event')} of {self.scenario} to {self.target}"
+        return {
+            "finished": f"Sent {sent}.",
+            "stopped": f"Stopped after {sent}.",
+            "already finished": f"Nothing to send: the checkpoint says that all "
+            f"{counted(self.position, 'event')} reached {self.target}.",
+            "empty": f"Nothing to send: the window holds no events. "
+            f"{self.scenario} has {self.scenario_range}.",
+        }[self.outcome]
+
+    def details(self) -> dict[str, str]:
+        """Labelled lines for people, without the ones that say nothing."""
+        late = self.lateness
+        played = {
+            "Window": self.window,
+            "Streams": listing(f"{name} {count:,}" for name, count in self.streams.items()),
+            "Resumed": self.resumed_at and f"at position {self.resumed_at:,}",
+            "Duration": human_duration(self.seconds),
+            "Rate": f"{self.rate:,.{0 if self.rate >= 10 else 2}f} events/s",
+            "Lateness": late
+            and "median {}, p99 {}, worst {}".format(
+                *map(human_duration, (late.median, late.p99, late.worst))
+            ),
+            "Retries": self.retries and f"{self.retries:,}",
+        }
+        lines = played if self.outcome in ("finished", "stopped") else {}
+        if self.skipped:
+            lines["Skipped"] = f"{counted(self.skipped, 'bad record')}, kept in {self.rejects_file}"
+        return {label: str(text) for label, text in lines.items() if text}
+
+    def __str__(self) -> str:
+        details = (f"  {label:<9} {text}" for label, text in self.details().items())
+        return "\n".join([self.headline, *details])
+
+
+def blank_report(schedule: Schedule, target: str, outcome: Outcome) -> Report:
+    catalogue = schedule.timeline.catalogue
+    whole = schedule.window.whole
+    return Report(
+        catalogue.scenario,
+        target,
+        outcome,
+        time_range(schedule.timeline),
+        f"events from {time_range(whole)}" if whole else "no events",
+        catalogue.skipped,
+        catalogue.rejects_file,
+    )
+
+
+def time_range(timeline: Timeline) -> str:
+    if not timeline:
+        return "empty"
+    if timeline.has_own_origin:
+        return f"+{timeline.first / 1e9:g}s to +{timeline.last / 1e9:g}s"
+    return f"{iso_time(timeline.first)} to {iso_time(timeline.last)}"

@@ -1,0 +1,70 @@
+"""Finds a CSV file's header, below any title, and the separator that goes with it."""
+
+import csv
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from playhead.errors import BadInput
+from playhead.limits import MEGABYTE
+from playhead.sources.files import DataFile
+from playhead.sources.formats.json_text import NOT_UTF8
+from playhead.sources.formats.tables import column_named
+from playhead.sources.timing import looks_like_time
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 100
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    separator: str
+    line: int
+    end: int  # the byte at which the rows begin
+
+
+def find_header(file: DataFile, time_fields: Sequence[str]) -> Header | None:
+    """None for a file with nothing in it."""
+    with file.path.open("rb") as stream:
+        head = stream.read(MEGABYTE).splitlines(keepends=True)[:_HEADER_WITHIN_LINES]
+    if head and b"\0" in head[0]:
+        raise BadInput(f"{file.name}: {NOT_UTF8}.")
+    lines = [line.decode("utf-8-sig", "replace") for line in head]
+    tables = {separator: _rows(lines, separator) for separator in _SEPARATORS}
+    rows = [
+        (end, separator, cells)
+        for separator, table in tables.items()
+        for end, cells in table
+        if any(cells)
+    ]
+    if not rows:
+        return None
+    widths = Counter((separator, len(cells)) for _, separator, cells in rows)
+
+    def likelihood(row: tuple[int, str, list[str]]) -> tuple[bool, bool, int, bool, int]:
+        """A header names the time field, and is as wide as the rows. Of equals, the first."""
+        end, separator, cells = row
+        names_time = any(column_named(cells, field) for field in time_fields)
+        is_label_row = 2 * sum(map(bool, cells)) > len(cells) and not any(
+            map(looks_like_time, cells)
+        )
+        return names_time, len(cells) > 1, widths[separator, len(cells)], is_label_row, -end
+
+    end, separator, cells = max(rows, key=likelihood)
+    if any("\ufffd" in cell for cell in cells):
+        raise BadInput(f"{file.name}:{end}: {NOT_UTF8}.")
+    if twice := [name for name, count in Counter(cells).items() if name and count > 1]:
+        raise BadInput(f"{file.name}:{end}: two columns are named {twice[0]!r}. Rename one.")
+    return Header(cells, separator, end, sum(map(len, head[:end])))
+
+
+def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """Each row's last line and its cells."""
+    rows = []
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        for cells in reader:
+            rows.append((reader.line_num, [cell.strip() for cell in cells]))  # noqa: PERF401
+    return rows

@@ -1,0 +1,77 @@
+""".json and .geojson files: an array, a feature collection, a topic log, one object, or NDJSON."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from playhead import columns
+from playhead.errors import BadInput
+from playhead.limits import MEGABYTE
+from playhead.sources.files import DataFile
+from playhead.sources.formats import json_text
+from playhead.sources.formats.json_records import json_records
+from playhead.sources.formats.ndjson import PIECE_BYTES, read_ndjson
+from playhead.sources.formats.topic_log import read_topic_log, topics_of
+from playhead.sources.records import Format, Piece, Records, Rules
+
+# Two objects, each of which begins a line. A document never has that.
+_LINES = re.compile(rb"\{[^\n]*[^\s,\[]\s*\n\{")
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+def head_of(file: DataFile) -> bytes:
+    with file.path.open("rb") as stream:
+        return stream.read(4 * MEGABYTE).removeprefix(BOM_UTF8).lstrip()
+
+
+def topics_in(log: DataFile) -> list[str]:
+    return topics_of(_elements(log))
+
+
+def read_json(file: DataFile, rules: Rules) -> Iterator[Piece]:
+    head = head_of(file)
+    if not head or _LINES.match(head):
+        yield from read_ndjson(file, rules)
+        return
+    elements = _elements(file)
+    if rules.topic:
+        yield from read_topic_log(elements, rules)
+        return
+    filled = np.cumsum(np.fromiter(map(len, elements), np.int64)) // PIECE_BYTES
+    edges = [0, *(np.flatnonzero(np.diff(filled)) + 1).tolist(), len(elements)]
+    for start, stop in pairwise(edges):
+        yield partial(_parse, elements[start:stop], start + 1, rules)
+
+
+def _elements(file: DataFile) -> list[msgspec.Raw]:
+    content = file.path.read_bytes()
+    try:
+        document = json_text.checked(content)
+    except json_text.BadJson as error:
+        line = content.count(b"\n", 0, error.offset) + 1
+        raise BadInput(f"{file.name}:{line}: {error}.") from None
+    try:
+        fields = json_text.FIELDS.decode(document)
+    except msgspec.ValidationError:
+        fields = {"type": msgspec.Raw(b'"FeatureCollection"'), "features": msgspec.Raw(document)}
+    if bytes(fields.get("type", b"")) != b'"FeatureCollection"':
+        return [msgspec.Raw(document)]
+    try:
+        return _ELEMENTS.decode(fields.get("features", b"null"))
+    except msgspec.ValidationError:
+        raise BadInput(
+            f"{file.name}: holds no array of records and no array of features."
+        ) from None
+
+
+def _parse(elements: Sequence[msgspec.Raw], first_place: int, rules: Rules) -> Records:
+    objects = columns.from_bytes(list(map(json_text.one_line, elements)))
+    return json_records(objects, np.arange(first_place, first_place + len(elements)), rules.fields)
+
+
+JSON = Format(read_json)

@@ -1,0 +1,31 @@
+"""Runs the pieces of a file on a few threads, and keeps their order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# More would only queue for the interpreter's lock, and each holds a piece in memory.
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `Executor.map`, but it reads only a few items ahead."""
+    items = iter(items)
+    leading = list(islice(items, 2))
+    if len(leading) < 2:
+        yield from map(work, leading)
+        return
+    with ThreadPoolExecutor(_THREADS, "playhead-load") as pool:
+        running: deque[Future[Result]] = deque()
+        for item in chain(leading, items):
+            running.append(pool.submit(work, item))
+            if len(running) > _THREADS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -1,0 +1,64 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import xxhash
+
+from playhead.columns import Column, Numbers
+from playhead.sources.files import DataFile
+from playhead.stream import Stream
+from playhead.tape.writer import Reject
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that decides what a file's tape holds, beside the file's content."""
+
+    stream: Stream
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    decimal_mark: str = "auto"
+    skip_bad: bool = False
+    topic: str = ""  # the one to take from a topic log
+    # Decided from the whole stream, for columns that come as text.
+    column_kinds: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fields(self) -> list[str]:
+        """The fields whose values the loader will ask for."""
+        return list(filter(None, [*self.stream.time_fields, self.stream.key, *self.where]))
+
+
+@dataclass
+class Records:
+    """Some records of one file, in the file's order."""
+
+    bodies: Column  # JSON objects, left open
+    digests: Numbers
+    places: Numbers
+    # A field's value in each record, as text. Null where it is absent.
+    values: Callable[[str], Column]
+    rejects: list[Reject] = field(default_factory=list)
+    # The rest is for messages, which bring these along.
+    offsets: Numbers | None = None  # ns from the start of play, in place of a time field
+    time_fields: tuple[str, ...] = ()
+    keys: Column | None = None
+    originals: Column | None = None
+
+
+# A reader splits its file in order, and leaves the parsing of each piece to a thread pool.
+Piece: TypeAlias = Callable[[], Records]
+
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[[DataFile, Rules], Iterator[Piece]]
+    # For formats without types: what kinds of value each column of a file holds.
+    survey: Callable[[DataFile, Rules], dict[str, dict[str, str]]] | None = None
+
+
+def digests_of(contents: Iterable[Any]) -> Numbers:
+    """128 bits per record, from which its event id is made."""
+    return np.frombuffer(b"".join(map(xxhash.xxh3_128_digest, contents)), "<u8").reshape(-1, 2)

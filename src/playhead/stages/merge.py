@@ -1,0 +1,22 @@
+"""Merge: tapes become one timeline, which fixes the total order."""
+
+from playhead.batch import Catalogue
+from playhead.stages.load import Loaded
+from playhead.timeline import Timeline
+
+
+def merge(loaded: Loaded) -> Timeline:
+    """Order events by time, then stream name, then file name, then position in the file."""
+    catalogue = Catalogue(loaded.scenario, loaded.streams, loaded.skipped, loaded.rejects_file)
+    runs = [run for recording in loaded.recordings for run in recording.runs()]
+    chosen = set(catalogue.names)
+    origin = None
+    if any(run.from_start_of_play for run in runs):
+        # Messages count from the start of play, so recorded times must do so too.
+        origin = 0
+        earliest = min((run.first for run in runs if not run.from_start_of_play), default=0)
+        runs = [run if run.from_start_of_play else run.shifted(-earliest) for run in runs]
+    runs = [run for run in runs if run.stream in chosen]
+    return Timeline(
+        catalogue, sorted(runs, key=lambda run: (run.stream, run.file, run.start)), origin
+    )

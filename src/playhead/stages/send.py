@@ -1,0 +1,57 @@
+"""Send: a schedule is played to a target, and what is acknowledged is checkpointed."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from playhead.credentials import SignIn
+from playhead.options import RetryOptions
+from playhead.play.checkpoint import CheckpointStore
+from playhead.play.playback import Playback
+from playhead.play.report import Report
+from playhead.play.schedule import Schedule
+from playhead.targets.base import Target
+
+log = logging.getLogger("playhead")
+
+_TICK_SECONDS, _SAVE_SECONDS = 0.25, 1.0
+
+
+def send(
+    schedule: Schedule,
+    target: Target,
+    *,
+    sign_in: SignIn | None = None,
+    store: CheckpointStore | None = None,
+    retry: RetryOptions | None = None,
+    watch: Callable[[Playback], None] = lambda playback: None,
+) -> Report:
+    """Play until everything is acknowledged, resuming from `store` if it holds a checkpoint.
+
+    `watch` is called as play begins and four times a second after. It may steer
+    `playback.player`. Neither it nor the store holds up sending, however long they take.
+    """
+    playback = Playback(schedule, target, sign_in=sign_in, store=store, retry=retry)
+    if playback.report is None:
+        with playback:
+            _attend(playback, watch)
+    assert playback.report is not None
+    return playback.report
+
+
+def _attend(playback: Playback, watch: Callable[[Playback], None]) -> None:
+    next_save, can_save = time.monotonic() + _SAVE_SECONDS, True
+    watch(playback)
+    while not playback.wait(_TICK_SECONDS):
+        watch(playback)
+        if playback.player.status().state == "stopped":
+            return
+        if time.monotonic() >= next_save:
+            next_save = time.monotonic() + _SAVE_SECONDS
+            try:
+                playback.save()
+                can_save = True
+            except Exception as error:
+                if can_save:
+                    log.warning("The checkpoint was not saved, and sending goes on: %s", error)
+                can_save = False

@@ -1,0 +1,32 @@
+"""Window: a timeline is narrowed to a half-open range of event time."""
+
+from playhead.errors import BadInput
+from playhead.options import WindowOptions
+from playhead.text import flag, iso_time
+from playhead.timeline import Timeline, Window
+from playhead.times.durations import parse_duration
+from playhead.times.instants import parse_instant
+from playhead.times.spelling import LATEST
+
+
+def window(timeline: Timeline, options: WindowOptions | None = None, zone: str = "") -> Window:
+    """`zone` is that of a start or end which carries none."""
+    options = options or WindowOptions()
+    start = _bound(options.start, "start", timeline, zone)
+    end = _bound(options.end, "end", timeline, zone)
+    if start is not None and end is not None and end < start:
+        raise BadInput(
+            f"--end {iso_time(end)} is before --start {iso_time(start)}. Swap them, or move one."
+        )
+    return Window(timeline, start, end)
+
+
+def _bound(text: str, option: str, timeline: Timeline, zone: str) -> int | None:
+    if not (text := text.strip()):
+        return None
+    if not text.startswith("+"):
+        return parse_instant(text, zone, option)
+    try:
+        return min(timeline.origin + parse_duration(text[1:]), LATEST)
+    except ValueError as error:
+        raise BadInput(f"{flag(option)}: {error}.") from None

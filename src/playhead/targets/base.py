@@ -1,0 +1,76 @@
+"""What every target provides: its options, and an open sink."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from playhead.credentials import SignIn
+from playhead.limits import MEGABYTE
+from playhead.options import Options
+
+if TYPE_CHECKING:
+    from playhead.batch import Batch, Catalogue
+    from playhead.columns import Numbers
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What a target is told when it is opened."""
+
+    catalogue: "Catalogue"
+    sign_in: SignIn
+    is_resuming: bool = False
+
+
+@dataclass(frozen=True)
+class Held:
+    """How many events of this replay a target has already, and the last of them."""
+
+    count: int
+    last_event: bytes
+
+
+class Sink(ABC):
+    """An open target. It never retries: it only says whether an error is passing or final."""
+
+    # Each lane sends on a thread of its own, one call at a time.
+    lanes: int = 1
+    # How much to gather for one send, if there is that much. 0 where events go one by one.
+    batch_bytes: int = MEGABYTE
+    max_event_bytes: int | None = None
+    # Set by a sink that can tell. A resume then goes on from there, exactly once.
+    held: Held | None = None
+
+    def route(self, batch: "Batch") -> "Numbers":
+        """The lane of each event. Events that must keep their order share one."""
+        return batch.order_hashes() % self.lanes
+
+    def size_of(self, event: "Batch", emitted: bytes) -> int:
+        """The bytes that one event counts against `max_event_bytes`."""
+        return len(event.tagged(emitted)[0].as_py())
+
+    @abstractmethod
+    def send(self, lane: int, batch: "Batch") -> int:
+        """Send the first events, at least one, and return how many were acknowledged.
+
+        Raises `PassingError` to be called again with the same batch, or `DeliveryFailed`.
+        It must not block for ever.
+        """
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Target(Options, ABC):
+    """A target's fields are its options. Its module imports no SDK until it is opened."""
+
+    is_remote: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """Names the target in logs, reports and checkpoints. It holds no secret."""
+
+    @abstractmethod
+    def open(self, opening: Opening) -> Sink:
+        """Connect, so that the first event is on time. Raises like `Sink.send`."""

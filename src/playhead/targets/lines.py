@@ -1,0 +1,42 @@
+"""The sink behind stdout and files: one JSON object a line."""
+
+import errno
+import sys
+import threading
+from io import FileIO
+
+from playhead import columns
+from playhead.batch import Batch, emit_time
+from playhead.errors import DeliveryFailed, ReaderGone
+from playhead.limits import MEGABYTE
+from playhead.targets.base import Sink
+
+# Plays that share a pipe must not mix their lines.
+_WRITING = threading.Lock()
+
+
+class LineSink(Sink):
+    batch_bytes = MEGABYTE // 4
+
+    def __init__(self, file: FileIO, address: str) -> None:
+        self._file, self._address = file, address
+
+    def send(self, lane: int, batch: Batch) -> int:
+        self.write(columns.data_of(batch.tagged(emit_time(), b"\n")))
+        return len(batch)
+
+    def write(self, lines: memoryview) -> None:
+        try:
+            with _WRITING:
+                while lines:
+                    lines = lines[self._file.write(lines) or 0 :]
+        except OSError as error:
+            # Windows reports a closed pipe as an invalid argument.
+            if error.errno == errno.EPIPE or (
+                error.errno == errno.EINVAL and sys.platform == "win32"
+            ):
+                raise ReaderGone from None
+            raise DeliveryFailed(f"{self._address}: cannot be written: {error.strerror}.") from None
+
+    def close(self) -> None:
+        self._file.close()
