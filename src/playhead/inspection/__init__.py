@@ -1,0 +1,1 @@
+"""What a scenario holds, and what replaying it would take."""

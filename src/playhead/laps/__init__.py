@@ -1,0 +1,1 @@
+"""Races, replayed lap by lap."""
