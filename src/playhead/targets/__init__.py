@@ -1,7 +1,10 @@
 """Where a replay can go. A new target is one module and one line here."""
 
 from playhead.targets.base import Target
+from playhead.targets.eventhub import EventHubTarget
+from playhead.targets.eventstream import EventstreamTarget
 from playhead.targets.file import FileTarget
+from playhead.targets.kafka import KafkaTarget
 from playhead.targets.stdout import StdoutTarget
 
 __all__ = ["TARGETS", "Target"]
@@ -9,4 +12,7 @@ __all__ = ["TARGETS", "Target"]
 TARGETS: dict[str, type[Target]] = {
     "stdout": StdoutTarget,
     "file": FileTarget,
+    "eventhub": EventHubTarget,
+    "eventstream": EventstreamTarget,
+    "kafka": KafkaTarget,
 }

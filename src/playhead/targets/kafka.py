@@ -1,0 +1,61 @@
+"""Apache Kafka, and whatever speaks its protocol."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from playhead.targets.base import Opening, Sink, Target
+from playhead.targets.shared_options import HOST, RawOptions, TrustOptions
+
+TOPIC_RULE = "a topic's name is 1 to 249 of the characters a-z A-Z 0-9 . _ -"
+
+
+def is_topic_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name)) and name not in (".", "..")
+
+
+def _topic(name: str) -> str:
+    if name and not is_topic_name(name):
+        raise ValueError(TOPIC_RULE)
+    return name
+
+
+def _servers(text: str) -> str:
+    servers = [server.strip() for server in text.split(",")]
+    for server in servers:
+        found = re.fullmatch(rf"(?:{HOST}|\[[0-9A-Fa-f:.]+\])(?::(\d{{1,5}}))?", server)
+        if not (found and 0 < int(found[1] or 1) < 2**16):
+            raise ValueError("must be written HOST:PORT, with commas between several")
+    return ",".join(servers)
+
+
+class KafkaTarget(RawOptions, TrustOptions, Target):
+    """A Kafka cluster, or the Kafka endpoint of an Event Hubs namespace."""
+
+    bootstrap_servers: Annotated[str, AfterValidator(_servers)] = Field(
+        description="HOST:PORT of one or more brokers, with commas between them."
+    )
+    topic: Annotated[str, AfterValidator(_topic)] = Field(
+        "", description="One topic for all events. Default: each stream's name."
+    )
+    security: Literal["plain", "tls", "entra"] = Field(
+        "plain", description="No encryption, TLS, or TLS with an Entra token for Event Hubs."
+    )
+
+    @model_validator(mode="after")
+    def _security_fits(self) -> Self:
+        if self.ca_file and self.security == "plain":
+            raise ValueError("--ca-file goes with --security tls or --security entra")
+        if ".servicebus." in self.bootstrap_servers.lower() and self.security != "entra":
+            raise ValueError("Event Hubs' Kafka endpoint needs --security entra, on port 9093")
+        return self
+
+    @property
+    def address(self) -> str:
+        return f"kafka {self.bootstrap_servers}" + (self.topic and f"/{self.topic}")
+
+    def open(self, opening: Opening) -> Sink:
+        from playhead.targets.kafka_sink import KafkaSink
+
+        return KafkaSink(self, opening)
