@@ -59,6 +59,12 @@ def say(text: object) -> None:
     print(erase_progress + printable(str(text)), file=sys.stderr, flush=True)
 
 
+def show(text: object) -> None:
+    """Write a command's result to stdout: in UTF-8, also where a pipe's default is narrower."""
+    sys.stdout.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+    sys.stdout.buffer.flush()
+
+
 class _Saying(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())

@@ -18,12 +18,13 @@ _NOTICEABLE_LAG = 0.25
 class Progress:
     """It rewrites its line on a terminal, and adds one now and then to a log."""
 
-    def __init__(self, *, events_on_stdout: bool = False) -> None:
+    def __init__(self, *, events_on_stdout: bool = False, quiet: bool = False) -> None:
         # Events that scroll by on the same terminal are their own progress.
         self._rewrites = sys.stderr.isatty() and not (events_on_stdout and sys.stdout.isatty())
         self._shown_at = time.monotonic()
         self._next = self._shown_at + _SILENT_SECONDS
         self._read = self._sent = 0
+        self._quiet = quiet
         self.playback: Playback | None = None
 
     def loading(self, count: int) -> None:
@@ -36,7 +37,7 @@ class Progress:
         if self.playback is None:
             self.playback, self._shown_at = playback, now
             self._next = now + _SILENT_SECONDS
-        if now < self._next:
+        if now < self._next or self._quiet:
             return
         status = playback.player.status()
         share = f" ({status.acknowledged / status.end:.0%})" if status.end else ""

@@ -22,14 +22,14 @@ class DeliveryOptions(RetryOptions):
 
 
 def send_and_show(
-    schedule: "Schedule", target: Target, sign_in: "SignIn", given: Given
+    schedule: "Schedule", target: Target, sign_in: "SignIn", given: Given, *, quiet: bool = False
 ) -> "Report":
     from playhead.play.checkpoint import CheckpointFile
     from playhead.stages import send
 
     options = given.build(DeliveryOptions)
     store = CheckpointFile(options.checkpoint) if options.checkpoint else None
-    progress = Progress(events_on_stdout=isinstance(target, StdoutTarget))
+    progress = Progress(events_on_stdout=isinstance(target, StdoutTarget), quiet=quiet)
     try:
         return send(
             schedule, target, sign_in=sign_in, store=store, retry=options, watch=progress.sending
