@@ -1,0 +1,132 @@
+"""The load stage for a race: its chosen laps become a tape."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from playhead import columns
+from playhead.credentials import SignIn, default_chain
+from playhead.errors import BadInput
+from playhead.laps.options import LapsOptions, lap_range
+from playhead.laps.table import Lap, Race, read_race
+from playhead.sources.files import DataFile
+from playhead.sources.recorder import Recorder
+from playhead.sources.records import Records, Rules, digests_of
+from playhead.sources.scenarios import BUNDLED
+from playhead.sources.storage import folder_at
+from playhead.stages import Loaded
+from playhead.stream import Stream
+from playhead.tape.cache import Cache
+from playhead.text import listing, shortened
+from playhead.times.spelling import SECOND
+
+LAPS = Stream("laps", played_at_field="ingested_at")
+BUNDLED_RACES = BUNDLED / "05-synthetic-race" / "laps.parquet"
+_EVEN_LAP = 90 * SECOND
+_LONGEST_RACE = 366 * 86_400 * SECOND
+
+
+def load_race(options: LapsOptions, sign_in: SignIn | None) -> Loaded:
+    cache, location = Cache(), options.parquet_path or str(BUNDLED_RACES)
+    try:
+        file = _file_at(location, sign_in or default_chain(), cache)
+        with file.in_use():
+            race = read_race(file, options.race_id)
+        laps = _of_numbers(_of_drivers(race.laps, options.driver), options.lap)
+        records = _records(race, _timed(laps, options.timing, file.name))
+        content = b"".join(np.asarray(it).tobytes() for it in (records.digests, records.offsets))
+        content_id = "laps", xxhash.xxh3_128_hexdigest(content + records.places.tobytes())
+        recording = Recorder(cache).record(
+            content_id, lambda: [lambda: records], Rules(LAPS), file.name
+        )
+    except OSError as error:
+        raise BadInput(f"{error.filename or location}: {error.strerror or error}.") from None
+    finally:
+        cache.trim()
+    return Loaded(race.id, [LAPS], [recording], f"Race {race.id}")
+
+
+def _file_at(location: str, sign_in: SignIn, cache: Cache) -> DataFile:
+    place = folder_at(location, sign_in)
+    if not place.is_file():
+        raise BadInput(
+            f"--parquet-path: there is no file at {shortened(location, 300)}. "
+            "Name a Parquet file, or leave it out for the bundled races."
+        )
+    return DataFile(place.parent(), place.parent().entry(place.name), cache)
+
+
+def _of_drivers(laps: list[Lap], drivers: Sequence[str]) -> list[Lap]:
+    codes = {lap.driver_id: lap.driver_code or "" for lap in laps}
+    chosen = set()
+    for driver in drivers:
+        wanted = driver.strip().casefold()
+        found = {it for it, code in codes.items() if wanted in (it, code.casefold() or it)}
+        if not found:
+            names = (f"{number} {code}".strip() for number, code in codes.items())
+            raise BadInput(
+                f"--driver: there is no driver {shortened(driver)!r} in this race. "
+                f"It has: {listing(names, 100)}."
+            )
+        chosen |= found
+    return [lap for lap in laps if lap.driver_id in chosen] if drivers else laps
+
+
+def _of_numbers(laps: list[Lap], texts: Sequence[str]) -> list[Lap]:
+    ranges, driven = [lap_range(text) for text in texts], {lap.number for lap in laps}
+    for text, numbers in zip(texts, ranges, strict=True):
+        if not any(number in numbers for number in driven):
+            raise BadInput(
+                f"--lap: there is no lap {text}. The laps are {min(driven)} to {max(driven)}."
+            )
+    return [lap for lap in laps if any(lap.number in it for it in ranges)] if texts else laps
+
+
+def _timed(laps: list[Lap], timing: str, file: str) -> list[tuple[int, Lap]]:
+    """The laps in the order of play, each with its offset in ns."""
+    timed = []
+    for lap in sorted(laps, key=lambda lap: (lap.number, lap.ended is None, lap.ended or 0)):
+        if (time := lap.number * _EVEN_LAP if timing == "even" else lap.ended) is None:
+            raise BadInput(
+                f"{file}:{lap.row}: this lap has no Time. Fill it in, or use --timing even."
+            )
+        timed.append((time, lap))
+    timed.sort(key=lambda it: it[0])
+    (first, _), (last, latest) = timed[0], timed[-1]
+    if last - first > _LONGEST_RACE:
+        raise BadInput(
+            f"{file}:{latest.row}: this lap is due more than a year after the first, "
+            "which is the limit. Check its LapNumber and Time."
+        )
+    return [(time - first, lap) for time, lap in timed]
+
+
+def _records(race: Race, timed: list[tuple[int, Lap]]) -> Records:
+    offsets, laps = zip(*timed, strict=True)
+    payloads = [_payload(race.id, lap) for lap in laps]
+    return Records(
+        columns.opened(columns.from_bytes(payloads)),
+        # The end is no part of the payload, yet it tells apart two rows that are otherwise alike.
+        digests_of(b"%b%a" % (it, lap.ended) for it, lap in zip(payloads, laps, strict=True)),
+        np.array([lap.row for lap in laps]),
+        lambda field: pa.nulls(len(laps), columns.TEXT),
+        offsets=np.array(offsets, np.int64),
+    )
+
+
+def _payload(race_id: str, lap: Lap) -> bytes:
+    seconds = None if lap.lap_time is None else msgspec.Raw(b"%.3f" % (lap.lap_time / SECOND))
+    return msgspec.json.encode(
+        {
+            "driver_id": lap.driver_id,
+            "race_id": race_id,
+            "lap_number": lap.number,
+            "lap_time": seconds,
+            "compound": lap.compound,
+            "tyre_life": lap.tyre_life,
+            LAPS.played_at_field: None,
+        }
+    )
