@@ -77,6 +77,10 @@ class Bench:
                 raise RuntimeError(f"{command} failed:\n{errors.read().decode()}")
         return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, lines)
 
+    def first_run(self, command: Command) -> Usage:
+        self.empty_cache()
+        return self.run(command)
+
     def side_by_side(self, trials: Mapping[str, Callable[[], Usage]]) -> dict[str, Usage]:
         """The median of each. They take turns, so a slow spell of the machine hits all alike."""
         rounds = [{name: trial() for name, trial in trials.items()} for _ in range(self.repeats)]
