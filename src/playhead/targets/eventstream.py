@@ -67,6 +67,13 @@ class EventstreamTarget(HubOptions, Target):
         place = self.endpoint_url.get_secret_value().partition("?")[0]
         return f"eventstream {place or f'{self.namespace}/{self.hub}'}"
 
+    @property
+    def host(self) -> tuple[str, int]:
+        if not self.endpoint_url:
+            return super().host
+        url = urlsplit(self.endpoint_url.get_secret_value())
+        return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+
     def open(self, opening: Opening) -> Sink:
         if self.endpoint_url:
             from playhead.targets.http_sink import HttpSink

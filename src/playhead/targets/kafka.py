@@ -2,12 +2,14 @@
 
 import re
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
 from playhead.targets.base import Opening, Sink, Target
 from playhead.targets.shared_options import HOST, RawOptions, TrustOptions
 
+_KAFKA_PORT = 9092
 TOPIC_RULE = "a topic's name is 1 to 249 of the characters a-z A-Z 0-9 . _ -"
 
 
@@ -54,6 +56,12 @@ class KafkaTarget(RawOptions, TrustOptions, Target):
     @property
     def address(self) -> str:
         return f"kafka {self.bootstrap_servers}" + (self.topic and f"/{self.topic}")
+
+    @property
+    def host(self) -> tuple[str, int]:
+        """The name and port of the first server."""
+        server = urlsplit("//" + self.bootstrap_servers.split(",")[0])
+        return server.hostname or "", server.port or _KAFKA_PORT
 
     def open(self, opening: Opening) -> Sink:
         from playhead.targets.kafka_sink import KafkaSink

@@ -11,8 +11,7 @@ _PROTOCOLS = {"plain": "PLAINTEXT", "tls": "SSL", "entra": "SASL_SSL"}
 
 def token_scope(target: KafkaTarget) -> str:
     """A token for this scope is good at the first server's host and nowhere else."""
-    host = target.bootstrap_servers.split(",")[0].rsplit(":", 1)[0]
-    return f"https://{host}/.default"
+    return f"https://{target.host[0]}/.default"
 
 
 def client_config(target: KafkaTarget, sign_in: SignIn) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from playhead.options import Location, Options
 
 HOST = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?"
+_AMQPS_PORT = 5671
 
 
 # A refused value is never repeated: it may be a secret that was pasted in the wrong place.
@@ -59,3 +60,9 @@ class _HubAddress(Options):
 
 class HubOptions(TrustOptions, _HubAddress):
     """Where a hub is, for the targets that speak the Event Hubs protocol."""
+
+    @property
+    def host(self) -> tuple[str, int]:
+        """The name and port to connect to."""
+        endpoint = urlsplit(self.custom_endpoint)
+        return endpoint.hostname or self.namespace, endpoint.port or _AMQPS_PORT

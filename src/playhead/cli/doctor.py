@@ -1,0 +1,27 @@
+"""`playhead doctor`."""
+
+from playhead.cli.flags import Given, command
+from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
+from playhead.text import printable
+
+_INDENT = " " * 25
+
+
+@command({"Target": TARGET_FLAGS})
+def doctor_command(given: Given) -> int:
+    """Check the identity, network and permission for a target. No event is sent.
+
+    It takes the target options of replay, and exits with 1 if a check fails.
+
+    Example: playhead doctor --target kafka --bootstrap-servers localhost:9092
+    """
+    target, sign_in = chosen_target(given), chosen_identity(given)
+
+    from playhead.targets.doctor import examine
+
+    has_failed = False
+    for finding in examine(target, sign_in):
+        text = printable(finding.text).replace("\n", "\n" + _INDENT)
+        print(f"{finding.check:<12}{finding.verdict:<13}{text}", flush=True)
+        has_failed |= finding.verdict == "failed"
+    return int(has_failed)

@@ -1,0 +1,156 @@
+"""An idempotent producer that keeps what went wrong, and says it in Playhead's words."""
+
+import time
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from playhead.credentials import SignIn
+from playhead.errors import DeliveryFailed, PassingError, PlayheadError
+from playhead.targets import network
+from playhead.targets.kafka import KafkaTarget
+from playhead.targets.kafka_client import client_config, token_scope
+from playhead.targets.network import Refused
+from playhead.targets.tokens import Tokens
+
+# Kafka's default limit and Event Hubs' are both a little above this.
+REQUEST_BYTES = 1_000_000
+SETTINGS: dict[str, Any] = {
+    "enable.idempotence": True,
+    "partitioner": "murmur2_random",
+    # Nothing leaves before a flush, and then in one request a partition. So a request that is
+    # tried again cannot be overtaken, even on a broker that checks no sequence numbers.
+    "linger.ms": 60_000,
+    "batch.num.messages": 1_000_000,
+    "batch.size": REQUEST_BYTES + 1000,
+    "message.max.bytes": REQUEST_BYTES + 1000,
+    # When to give up is for the retry policy to say.
+    "message.timeout.ms": 0,
+    "request.timeout.ms": 60_000,
+    "reconnect.backoff.max.ms": 2000,
+    "socket.nagle.disable": True,
+    "delivery.report.only.error": True,
+}
+# A broker that creates topics on first use calls a new one unknown for a moment.
+_CREATION_SECONDS = 3.0
+_ASK_SECONDS = 0.5
+_WRITE = "Let this client write to it. On Event Hubs, grant the role Azure Event Hubs Data Sender."
+_CREATE = "Create the topic, or name another with --topic."
+_FINAL = {
+    KafkaError._AUTHENTICATION: "Grant the identity the role Azure Event Hubs Data Sender. The "
+    "namespace must be of the Standard tier or above.",
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: _WRITE,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: "Let this client make idempotent writes.",
+    KafkaError.UNKNOWN_TOPIC_OR_PART: _CREATE,
+    KafkaError._UNKNOWN_TOPIC: _CREATE,
+    KafkaError._UNKNOWN_PARTITION: "The topic has changed. Run the replay again.",
+    KafkaError.TOPIC_EXCEPTION: "Name another topic with --topic.",
+    KafkaError.INVALID_RECORD: "A compacted topic needs a key on every record: see --key.",
+    KafkaError.MSG_SIZE_TOO_LARGE: "Raise the topic's max.message.bytes.",
+    KafkaError.RECORD_LIST_TOO_LARGE: "Raise the topic's segment.bytes.",
+    KafkaError.INVALID_TIMESTAMP: "Check this machine's clock.",
+    KafkaError.UNSUPPORTED_FOR_MESSAGE_FORMAT: "The topic needs the format of Kafka 0.11 or later.",
+    KafkaError._UNSUPPORTED_FEATURE: "The cluster must support idempotent producers.",
+}
+
+
+class Trouble:
+    """What librdkafka has reported. It is apart from the producer, so that neither keeps the
+    other alive.
+    """
+
+    def __init__(self) -> None:
+        self.connection: KafkaError | None = None  # librdkafka goes on trying
+        self.rejection: tuple[KafkaError, str] | None = None  # of a record, with its topic
+        self.is_throttled = False
+
+    def on_error(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self.connection = error
+
+    def on_delivery(self, error: KafkaError | None, record: Message) -> None:
+        if error:
+            self.rejection = self.rejection or (error, record.topic() or "")
+
+    def on_throttle(self, event: Any) -> None:
+        self.is_throttled = event.throttle_time > 0
+
+
+class KafkaProducer:
+    def __init__(self, target: KafkaTarget, sign_in: SignIn) -> None:
+        self._address, self.trouble = target.address, Trouble()
+        if target.ca_file:
+            network.tls_context(target.ca_file)  # librdkafka would only say that it failed
+        if target.security == "entra":
+            tokens = Tokens(sign_in, token_scope(target))
+            sign_in = lambda: tokens  # noqa: E731
+        self._config = (
+            client_config(target, sign_in)
+            | SETTINGS
+            | {
+                "error_cb": self.trouble.on_error,
+                "on_delivery": self.trouble.on_delivery,
+                "throttle_cb": self.trouble.on_throttle,
+            }
+        )
+        self.client = Producer(self._config)
+
+    def metadata(self, topic: str | None = None) -> Any:
+        """Asked in short waits, so that Ctrl-C and a refusal are both noticed at once."""
+        deadline, seconds = time.monotonic() + network.CONNECT_SECONDS, _ASK_SECONDS
+        while True:
+            try:
+                ask = partial(self.client.list_topics, topic, timeout=seconds)
+                return network.in_time(ask, self._address)
+            except KafkaException:
+                self.client.poll(0)
+            if self.trouble.connection:
+                raise self.classified(self.trouble.connection)
+            if (seconds := min(seconds * 2, deadline - time.monotonic())) <= 0:
+                raise network.silence(self._address, network.CONNECT_SECONDS)
+
+    def partition_counts(self, topics: Collection[str]) -> dict[str, int]:
+        known = self.metadata().topics
+        deadline = time.monotonic() + _CREATION_SECONDS
+        while missing := [it for it in topics if it not in known or not _is_ready(known[it])]:
+            is_overdue = time.monotonic() > deadline
+            for topic in missing:
+                known |= self.metadata(topic).topics
+                error = known[topic].error or KafkaError(KafkaError.LEADER_NOT_AVAILABLE)
+                failure = self.classified(error, topic)
+                may_appear = error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART or isinstance(
+                    failure, PassingError
+                )
+                if not _is_ready(known[topic]) and (is_overdue or not may_appear):
+                    raise failure
+            if not all(_is_ready(known[topic]) for topic in missing):
+                time.sleep(0.1)
+        return {topic: len(known[topic].partitions) for topic in topics}
+
+    def classified(self, error: KafkaError, topic: str = "") -> PlayheadError:
+        place = f"{self._address}, topic {topic}" if topic else self._address
+        message = f"{place}: {network.one_line(error.str())}"
+        if "certificate verify failed" in error.str():
+            return DeliveryFailed(f"{place}: its certificate is not trusted.\n{network.UNTRUSTED}")
+        if error.code() in _FINAL:
+            return Refused(f"{message}.\n{_FINAL[error.code()]}")
+        # Event Hubs calls it a policy violation when a namespace is over its throughput.
+        if error.code() in (KafkaError.POLICY_VIOLATION, KafkaError.THROTTLING_QUOTA_EXCEEDED):
+            return PassingError(f"{place} is throttling ({error.name()})", throttled=True)
+        return PassingError(message)
+
+    def renew(self) -> None:
+        """Start afresh, with nothing queued: a producer that has failed may be beyond use."""
+        self.close()
+        self.client.flush(0)
+        self.trouble.connection = self.trouble.rejection = None
+        self.client = Producer(self._config)
+
+    def close(self) -> None:
+        self.client.purge(blocking=False)
+
+
+def _is_ready(topic: Any) -> bool:
+    return bool(topic.partitions) and not topic.error

@@ -1,0 +1,38 @@
+"""Events for the targets that can carry the control fields beside the payload."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from playhead import columns
+from playhead.batch import Batch
+from playhead.columns import Column, Numbers
+
+# The id, the emit time, and the framing of one event in either protocol.
+_FIXED_BYTES = 100
+
+
+def kept_apart(batch: Batch, raw: bool) -> Numbers:
+    """Which events have their control fields as properties or headers, and not in the body."""
+    apart: Numbers = batch.events["untouched"] | raw
+    return apart
+
+
+def payloads(batch: Batch, apart: Numbers, emitted: bytes) -> Column:
+    if not apart.any():
+        return batch.tagged(emitted)
+    return batch.raw() if apart.all() else pc.if_else(apart, batch.raw(), batch.tagged(emitted))
+
+
+def fitting(batch: Batch, limit: int, extra: Numbers) -> Batch:
+    """The first events that surely fit in `limit` bytes, and at least one.
+
+    `extra` is what the sink adds to an event of each stream.
+    """
+    sizes = columns.sizes_of(batch.bodies)
+    if batch.originals is not None:
+        sizes = np.maximum(sizes, columns.sizes_of(batch.originals))
+    if batch.keys is not None:
+        sizes += columns.sizes_of(batch.keys)
+    added = columns.sizes_of(batch.catalogue.tags) + extra + _FIXED_BYTES
+    count = int((sizes + added[batch.events["stream"]]).cumsum().searchsorted(limit, "right"))
+    return batch if count == len(batch) else batch[: max(count, 1)]
