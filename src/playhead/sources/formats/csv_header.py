@@ -53,8 +53,6 @@ def find_header(file: DataFile, time_fields: Sequence[str]) -> Header | None:
         return names_time, len(cells) > 1, widths[separator, len(cells)], is_label_row, -end
 
     end, separator, cells = max(rows, key=likelihood)
-    if any("\ufffd" in cell for cell in cells):
-        raise BadInput(f"{file.name}:{end}: {NOT_UTF8}.")
     if twice := [name for name, count in Counter(cells).items() if name and count > 1]:
         raise BadInput(f"{file.name}:{end}: two columns are named {twice[0]!r}. Rename one.")
     return Header(cells, separator, end, sum(map(len, head[:end])))

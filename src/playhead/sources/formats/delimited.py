@@ -34,25 +34,17 @@ class _Block:
     rejects: list[Reject]
 
     def table(self) -> dict[str, Column]:
-        """The usable rows by column name. It narrows `places` and adds to `rejects` to match."""
+        """The usable rows by column name. It narrows `places` to match."""
         self._drop(self._is_empty() | self._repeats_header())
-        try:
-            texts = [column.cast(columns.TEXT) for column in self.cells]
-        except pa.ArrowInvalid:
-            lines = self._lines()
-            self._reject(
-                [line.decode(errors="ignore").encode() != line for line in lines], NOT_UTF8
-            )
-            texts = [column.cast(columns.TEXT) for column in self.cells]
         names = [name or f"{UNNAMED}{number}" for number, name in enumerate(self.header.names, 1)]
-        return dict(zip(names, texts, strict=True))
+        return dict(zip(names, self.cells, strict=True))
 
     def _is_empty(self) -> Numbers:
         empty = np.ones(len(self.places), bool)
         for column in self.cells:
             if not empty.any():
                 break
-            empty &= columns.sizes_of(pc.ascii_trim_whitespace(column.view(columns.TEXT))) == 0
+            empty &= columns.sizes_of(pc.ascii_trim_whitespace(column)) == 0
         return empty
 
     def _repeats_header(self) -> Numbers:
@@ -60,19 +52,8 @@ class _Block:
         same = np.ones(len(self.places), bool)
         for name, column in zip(self.header.names, self.cells, strict=True):
             if same.any():
-                same &= columns.mask_of(pc.equal(column, pa.scalar(name.encode(), columns.BYTES)))
+                same &= columns.mask_of(pc.equal(column, pa.scalar(name, columns.TEXT)))
         return same
-
-    def _lines(self) -> list[bytes]:
-        return list(columns.joined(*self.cells, between=self.header.separator.encode()).to_pylist())
-
-    def _reject(self, mask: list[bool], reason: str) -> None:
-        lines = self._lines()
-        for row in np.flatnonzero(mask).tolist():
-            self.rejects.append(
-                Reject(int(self.places[row]), reason, lines[row].decode(errors="replace"))
-            )
-        self._drop(np.array(mask))
 
     def _drop(self, mask: Numbers) -> None:
         if mask.any():
@@ -96,8 +77,8 @@ def _blocks(file: DataFile, rules: Rules) -> Iterator[_Block]:
         last = (places[-1], batch.columns[-1][-1].as_py()) if len(batch) else last
         yield _Block(header, batch.columns, places, [it for it in skipped if it.reason])
     if rest := [reject for reject in ragged if reject.reason]:
-        yield _Block(header, [columns.from_bytes([])] * len(header.names), np.arange(0), rest)
-    if last and _is_unclosed(file, last[1]):
+        yield _Block(header, [pa.array([], columns.TEXT)] * len(header.names), np.arange(0), rest)
+    if last and _is_unclosed(file, last[1].encode()):
         raise BadInput(f"{file.name}:{last[0]}: a quote opens here and never closes. Close it.")
 
 
@@ -136,7 +117,9 @@ def _batches(
                     ignore_empty_lines=False,
                     invalid_row_handler=note_ragged,
                 ),
-                csv.ConvertOptions(column_types=dict.fromkeys(slots, columns.BYTES)),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(slots, columns.TEXT), check_utf8=False
+                ),
             )
     except pa.ArrowInvalid as error:
         too_long = f"a row passes the limit of {_BLOCK_BYTES:,} bytes, or a quote never closes"
@@ -144,7 +127,20 @@ def _batches(
         raise BadInput(f"{file.name}: is not readable as CSV: {cause}.") from None
 
 
+def _refuse_other_encodings(file: DataFile) -> None:
+    with file.path.open("rb") as stream:
+        while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
+            try:
+                block.decode()
+            except UnicodeDecodeError as error:
+                before = stream.tell() - len(block) + error.start
+                stream.seek(0)
+                line = stream.read(before).count(b"\n") + 1
+                raise BadInput(f"{file.name}:{line}: {NOT_UTF8}.") from None
+
+
 def survey_columns(file: DataFile, rules: Rules) -> Evidence:
+    _refuse_other_encodings(file)
     evidence: Evidence = {}
 
     def survey(block: _Block) -> Evidence:

@@ -1,0 +1,31 @@
+import itertools
+
+import pytest
+
+from playhead.sources.formats import ndjson
+from playhead.tape import writer
+from playhead.timeline import cuts, span
+from tests.engine.support import write
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PLAYHEAD_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    """Writes the given files into a new scenario, which is always called `demo`."""
+    numbers = itertools.count()
+    return lambda files: write(tmp_path / str(next(numbers)) / "demo", files)
+
+
+@pytest.fixture
+def tiny_memory(monkeypatch):
+    """A few dozen events now take the path of an input that is larger than memory."""
+    monkeypatch.setattr(ndjson, "PIECE_BYTES", 200)
+    monkeypatch.setattr(writer, "SORT_BYTES", 400)
+    monkeypatch.setattr(cuts, "SPAN_EVENTS", 7)
+    monkeypatch.setattr(span, "_BATCH_BYTES", 150)
+    monkeypatch.setattr(span, "_BYTES_PER_RUN", 0)

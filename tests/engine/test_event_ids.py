@@ -1,0 +1,72 @@
+import gzip
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.engine.support import at, ndjson, replay, timed, with_fixtures
+
+
+def ids(folder, **options):
+    return [event["_event_id"] for event in replay(folder, **options)]
+
+
+def identical(times):
+    return ndjson({"timestamp": at(time)} for time in times)
+
+
+TIMES = st.lists(st.integers(0, 6), min_size=1, max_size=25)
+
+
+@with_fixtures
+@given(TIMES, TIMES, TIMES)
+def test_ids_are_unique_and_outlast_added_records(scenario, tiny_memory, first, second, added):
+    before = ids(scenario({"a/1.ndjson": identical(first), "a/2.ndjson": identical(second)}))
+    after = ids(scenario({"a/all.ndjson": identical(added + second + first)}))
+    assert len(set(before)) == len(first + second)
+    assert len(set(after)) == len(first + second + added)
+    assert set(before) < set(after)
+
+
+def test_ids_outlast_another_window_selection_key_and_compression(scenario):
+    files = {"a.ndjson": timed(0, 1, 2), "b.ndjson": timed(0, 1, 2)}
+    whole = ids(scenario(files))
+    assert len(set(whole)) == 6
+    assert ids(scenario(files), stream=["b"], start=at(1), key="n") == [whole[3], whole[5]]
+    assert ids(scenario({"a.jsonl.gz": gzip.compress(files["a.ndjson"].encode())})) == whole[::2]
+
+
+def test_ids_differ_by_content_scenario_pass_and_retimed_run(scenario):
+    folder = scenario({"a.ndjson": timed(0, 1)})
+    seen = ids(folder, passes=3) + ids(scenario({"a.ndjson": timed(0, 1, x=1)}))
+    seen += ids(folder, retime="shift") + ids(folder, retime="shift") + ids(folder, retime="wall")
+    seen += ids(folder.rename(folder.with_name("other")))
+    assert len(set(seen)) == 16
+
+
+def test_ids_are_the_same_in_every_release(scenario):
+    """Consumers and checkpoints hold these."""
+    folder = scenario({"a.ndjson": identical([0, 0]), "b.csv": f"timestamp,v\n{at(1)},7\n"})
+    assert ids(folder, passes=2) == [
+        "c5dac66646449dd87f90aec1236a2f78",
+        "c5dac66646449dd8827d419356b4e449",
+        "d500103be104f46fa37953439da00ea7",
+        "eab95f85ab604f787f90aec1236a2f78",
+        "eab95f85ab604f78827d419356b4e449",
+        "fadfa8594621a60fa37953439da00ea7",
+    ]
+
+
+def test_a_csv_id_outlasts_a_row_that_changes_its_columns_type(scenario):
+    rows = f"timestamp,code\n{at(0)},12\n"
+    before, after = (replay(scenario({"a.csv": text})) for text in (rows, f"{rows}{at(1)},x\n"))
+    assert (before[0]["code"], after[0]["code"]) == (12, "12")
+    assert before[0]["_event_id"] == after[0]["_event_id"]
+
+
+def test_a_replay_of_a_replay_gets_new_control_fields(scenario):
+    first = replay(scenario({"a.ndjson": timed(0)}))
+    (second,) = replay(scenario({"b.ndjson": ndjson(first)}))
+    assert (second["_stream"], second["_scenario"], second["n"]) == ("b", "demo", 0)
+    assert second["_event_id"] != first[0]["_event_id"]
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", second["_emit_ts"])
