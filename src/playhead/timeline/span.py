@@ -60,6 +60,10 @@ class Span:
         events["untouched"] = self._facts["untouched"][run]
         return events
 
+    def sizes_of(self, part: str) -> Numbers:
+        """The bytes of each event's `body`, `key` or `original`."""
+        return self._rows[part][self._order].astype(np.int64)
+
     def source(self, row: int) -> tuple[Run, int]:
         """The run that an event comes from, and its place in that run's file."""
         row = self._order[row]
