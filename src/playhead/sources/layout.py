@@ -40,7 +40,8 @@ def lay_out(scenario: Scenario, manifest: Manifest) -> Layout:
     if scenario.only_file:
         layout.data[scenario.id].append(_readable(scenario.folder.entry(scenario.only_file)))
         return layout
-    entries = sorted(scenario.folder.files(), key=lambda entry: entry.name)
+    files = scenario.folder.files() if scenario.entries is None else scenario.entries
+    entries = sorted(files, key=lambda entry: entry.name)
     entries = [entry for entry in entries if not _STRAY.fullmatch(entry.name)]
     if any(stream.files for stream in manifest.streams.values()):
         entries = _claim_listed_files(layout, entries, manifest)

@@ -7,7 +7,7 @@ import playhead.scenarios
 from playhead.credentials import SignIn, default_chain
 from playhead.errors import BadInput
 from playhead.sources.files import split_name
-from playhead.sources.storage import Folder, LocalFolder, folder_at, is_hidden
+from playhead.sources.storage import Entry, Folder, LocalFolder, folder_at, is_hidden
 from playhead.text import listing, shortened
 
 BUNDLED = Path(playhead.scenarios.__file__).parent
@@ -18,6 +18,7 @@ class Scenario:
     id: str
     folder: Folder
     only_file: str = ""  # set when the scenario is one data file
+    entries: tuple[Entry, ...] | None = None  # set when only these files are to be read
 
 
 def scenarios_folder(scenarios_dir: str = "", sign_in: SignIn | None = None) -> Folder:

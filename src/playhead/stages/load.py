@@ -72,17 +72,29 @@ def load(
     return loaded
 
 
+def load_found(scenario: Scenario, manifest: Manifest, options: LoadOptions) -> Loaded:
+    """One attempt at `load`, for a caller who reports bad records itself: no file is written."""
+    recorder = Recorder(Cache())
+    try:
+        return _Loading(scenario, manifest, options, recorder).load()
+    finally:
+        recorder.cache.trim()
+
+
 def _load_steadily(scenario: Scenario, options: LoadOptions, recorder: Recorder) -> Loaded:
+    manifest = read_manifest(scenario)
     for _ in range(2):
         with suppress(FileChanged):
-            return _Loading(scenario, options, recorder).load()
-    return _Loading(scenario, options, recorder).load()
+            return _Loading(scenario, manifest, options, recorder).load()
+    return _Loading(scenario, manifest, options, recorder).load()
 
 
 class _Loading:
-    def __init__(self, scenario: Scenario, options: LoadOptions, recorder: Recorder) -> None:
+    def __init__(
+        self, scenario: Scenario, manifest: Manifest, options: LoadOptions, recorder: Recorder
+    ) -> None:
         self._scenario, self._options, self._recorder = scenario, options, recorder
-        self._manifest = read_manifest(scenario)
+        self._manifest = manifest
 
     def load(self) -> Loaded:
         layout = lay_out(self._scenario, self._manifest)
