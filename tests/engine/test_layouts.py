@@ -148,6 +148,7 @@ def test_scenario_yaml_sets_each_stream_and_flags_override_it(scenario):
         ("streams: {a: {key: [x]}}", r"streams\.a\.key: must be a valid string"),
         ("streams: {b: {key: x}}", "there is no stream 'b'"),
         ("streams: {a: {files: x*.csv}}", r"streams\.a\.files: no data file"),
+        ("streams: {a: {key: x}}", r"streams\.a\.key: no record has"),
         ("version: 2", "version: this Playhead reads version 1"),
         ("key: a\nkey: b", ":2: key is given twice"),
         ("title: [", ":1: is not valid YAML"),

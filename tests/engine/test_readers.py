@@ -43,6 +43,7 @@ def topic_log(records):
 WRITERS = {
     "a.ndjson": ndjson,
     "a.JSONL": ndjson,
+    "array/a.jsonl": json.dumps,
     "lines/a.json": ndjson,
     "array/a.json": lambda records: json.dumps(records, indent=2, ensure_ascii=False),
     "a.geojson": lambda records: json.dumps({"features": records, "type": "FeatureCollection"}),

@@ -39,6 +39,7 @@ def parquet(**columns):
     [
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ", ").replace("A", '"A"'),
         CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
         "Harbour export, March\n\n" + CLEAN,
@@ -64,6 +65,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(scenario, text):
         (["TRUE", "false", ""], ["true", "false", "null"]),
         (["1,5", "1,234", "2"], ["1.5", "1.234", "2"]),
         (["1,5", "2.5"], ['"1,5"', '"2.5"']),
+        (["1,234.5", "1,234", "0.5"], ["1234.5", "1234", "0.5"]),
+        (["1.234,5", "2 345,6", "1.234", "0,5"], ["1234.5", "2345.6", "1234", "0.5"]),
         (["NA", "N/A"], ['"NA"', '"N/A"']),
         (["1", "true"], ['"1"', '"true"']),
     ],
@@ -81,6 +84,11 @@ def test_a_late_row_or_another_file_decides_the_type(scenario, monkeypatch):
     assert payloads(scenario({"a.csv": f"{numbers}{at(999)};x\n"}))[0]["v"] == "0"
     files = {"a/1.csv": numbers, "a/2.csv": column("x")["a.csv"]}
     assert payloads(scenario(files))[0]["v"] == "0"
+
+
+def test_beside_decimal_commas_a_point_is_no_decimal_mark(scenario):
+    (row,) = payloads(scenario({"a.csv": f"timestamp;lat;count\n{at(0)};57,25;1.234\n"}))
+    assert (row["lat"], row["count"]) == (57.25, "1.234")
 
 
 def test_a_comma_that_may_separate_thousands_is_asked_about(scenario):

@@ -9,7 +9,7 @@ from playhead.errors import BadInput
 from playhead.sources.files import split_name
 from playhead.sources.formats import FORMATS
 from playhead.sources.formats.messages import MESSAGE_EXTENSIONS
-from playhead.sources.manifest import Manifest
+from playhead.sources.manifest import MANIFEST_NAMES, Manifest
 from playhead.sources.scenarios import Scenario
 from playhead.sources.storage import Entry
 from playhead.text import listing
@@ -43,6 +43,9 @@ def lay_out(scenario: Scenario, manifest: Manifest) -> Layout:
     files = scenario.folder.files() if scenario.entries is None else scenario.entries
     entries = sorted(files, key=lambda entry: entry.name)
     entries = [entry for entry in entries if not _STRAY.fullmatch(entry.name)]
+    for name in (entry.name for entry in entries):
+        if name.lower() in MANIFEST_NAMES and name not in MANIFEST_NAMES:
+            raise BadInput(f"{name}: is read only when it is named in lower case. Rename it.")
     if any(stream.files for stream in manifest.streams.values()):
         entries = _claim_listed_files(layout, entries, manifest)
     root = _STREAMS_FOLDER if any(e.name.startswith(_STREAMS_FOLDER) for e in entries) else ""

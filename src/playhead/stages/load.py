@@ -117,9 +117,23 @@ class _Loading:
                 more.append(topics[name].record(self._recorder, rules))
             streams[name] = more[-1].rules.stream if more else streams[name]
             recordings += more
+            self._refuse_idle_key(name, more)
         return Loaded(
             self._scenario.id, [streams[name] for name in chosen], recordings, self._manifest.title
         )
+
+    def _refuse_idle_key(self, name: str, recordings: list[Recording]) -> None:
+        entry = self._manifest.streams.get(name)
+        footers = [it.tape.footer for it in recordings if it.tape.footer.runs]
+        if (
+            entry
+            and entry.key
+            and footers
+            and not (self._options.key or any(it.keyed for it in footers))
+        ):
+            raise BadInput(
+                f"scenario.yaml: streams.{name}.key: no record has a field {entry.key!r}."
+            )
 
     def _is_log(self, file: DataFile) -> bool:
         if FORMATS[file.extension] is not JSON:

@@ -1,8 +1,7 @@
 """The readers, by file extension. A new format is one module and one line here."""
 
 from playhead.sources.formats.delimited import DELIMITED
-from playhead.sources.formats.json_documents import JSON
-from playhead.sources.formats.ndjson import NDJSON
+from playhead.sources.formats.json_documents import JSON, NDJSON
 from playhead.sources.formats.parquet import PARQUET
 from playhead.sources.records import Format
 

@@ -22,12 +22,20 @@ _MISSING = r"(?i:[+-]?(?:nan|inf|infinity)|null|none|na|n/a|#n/a|\\N)"
 # A cell is of the first kind that it fits. 1,234 may be a thousand or one and a bit.
 _KINDS = {
     "integer": _INTEGER,
+    "point or thousands": r"-?[1-9][0-9]{0,2}\.[0-9]{3}",
     "point": rf"{_INTEGER}(?:\.[0-9]+)?{_EXPONENT}",
     "comma or thousands": r"-?[1-9][0-9]{0,2},[0-9]{3}",
     "comma": rf"{_INTEGER},[0-9]+{_EXPONENT}",
+    "grouped point": r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+",
+    "grouped comma": "-?[1-9][0-9]{0,2}(?:[. \u00a0\u202f][0-9]{3})+,[0-9]+",
     "boolean": r"(?i:true|false)",
     "missing": _MISSING,
     "empty": "",
+}
+_RESPELLINGS = {
+    "comma": {",": "."},
+    "grouped point": {",": ""},
+    "grouped comma": {**dict.fromkeys(". \u00a0\u202f", ""), ",": "."},
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 _SEPARATOR = pa.scalar("\0", columns.TEXT)
@@ -69,37 +77,57 @@ def partition_evidence(file: DataFile) -> Evidence:
 
 
 def decide_kinds(evidence: Iterable[Evidence], decimal_mark: str) -> dict[str, str]:
-    """Each column that is not text: "number", "comma" (a number with one), "boolean", "unused"."""
+    """How each column that is not text is read: "number", "boolean", "unused", or one of
+    `_RESPELLINGS` for numbers that JSON spells otherwise.
+    """
     merged: Evidence = {}
     for found in evidence:
         for column, kinds in found.items():
             merged[column] = kinds | merged.get(column, {})
     typed = {column: kinds for column, kinds in merged.items() if "text" not in kinds}
-    has_comma = any("comma" in kinds for kinds in typed.values())
-    has_point = any("point" in kinds for kinds in typed.values())
-    decided = {}
+    if decimal_mark == "auto":
+        decimal_mark = _decimal_mark(typed)
+    decided = {column: _decide(column, kinds, decimal_mark) for column, kinds in typed.items()}
+    return {column: kind for column, kind in decided.items() if kind}
+
+
+def _decimal_mark(typed: Evidence) -> str:
+    seen = {kind for kinds in typed.values() for kind in kinds}
+    if seen & {"point", "grouped point"}:
+        return "point"
+    if seen & {"comma", "grouped comma"}:
+        return "comma"
     for column, kinds in typed.items():
-        present = kinds.keys() - {"missing"}
+        if example := kinds.get("comma or thousands"):
+            raise BadInput(
+                f"{example} in column {column} may have a decimal comma or a thousands separator. "
+                "Say which with --decimal-mark comma, or with --decimal-mark point to keep it as "
+                "text."
+            )
+    return "point"
+
+
+def _decide(column: str, kinds: dict[str, str], decimal_mark: str) -> str:
+    present = kinds.keys() - {"missing"}
+    if not present:
         if not kinds and column.startswith(UNNAMED):
-            decided[column] = "unused"
-        elif present == {"boolean"}:
-            decided[column] = "boolean"
-        elif present and present <= {"integer", "point"}:
-            # Beside decimal commas, 1.234 may be a thousand: as text it stays true either way.
-            if "point" not in present or decimal_mark != "comma":
-                decided[column] = "number"
-        elif present and present <= {"integer", "comma", "comma or thousands"}:
-            if decimal_mark == "comma" or (decimal_mark == "auto" and has_comma and not has_point):
-                decided[column] = "comma"
-            elif decimal_mark == "auto" and not has_point:
-                raise BadInput(
-                    f"{kinds['comma or thousands']} in column {column} may have a decimal comma or "
-                    "a thousands separator. Say which with --decimal-mark comma, or with "
-                    "--decimal-mark point to keep it as text."
-                )
-        elif not present and kinds.get("missing", "").lower().endswith("nan'"):
-            decided[column] = "number"
-    return decided
+            return "unused"
+        return "number" if kinds.get("missing", "").lower().endswith("nan'") else ""
+    if present == {"boolean"}:
+        return "boolean"
+    # 1.234 or 1,234 is a thousand only where a cell with both marks shows the grouping.
+    plain = {"integer", decimal_mark, f"{decimal_mark} or thousands"}
+    grouped = f"grouped {decimal_mark}"
+    if present <= plain:
+        return "number" if decimal_mark == "point" or present == {"integer"} else "comma"
+    if grouped in present and present <= {
+        *plain,
+        grouped,
+        "point or thousands",
+        "comma or thousands",
+    }:
+        return grouped
+    return ""
 
 
 def json_cells(cells: Column, kind: str | None) -> Column:
@@ -110,7 +138,7 @@ def json_cells(cells: Column, kind: str | None) -> Column:
     if kind == "boolean":
         cells = pc.ascii_lower(cells)
         return pc.if_else(pc.is_in(cells, pa.array(["true", "false"], columns.TEXT)), cells, "null")
-    if kind == "comma":
-        cells = pc.replace_substring(cells, ",", ".")
+    for mark, respelled in _RESPELLINGS.get(kind, {}).items():
+        cells = pc.replace_substring(cells, mark, respelled)
     is_number = columns.last_bytes(cells) - ord("0") < 10
     return cells if is_number.all() else pc.if_else(is_number, cells, "null")

@@ -23,6 +23,7 @@ class Header:
     separator: str
     line: int
     end: int  # the byte at which the rows begin
+    is_padded: bool  # a space follows each separator
 
 
 def find_header(file: DataFile, time_fields: Sequence[str]) -> Header | None:
@@ -55,7 +56,8 @@ def find_header(file: DataFile, time_fields: Sequence[str]) -> Header | None:
     end, separator, cells = max(rows, key=likelihood)
     if twice := [name for name, count in Counter(cells).items() if name and count > 1]:
         raise BadInput(f"{file.name}:{end}: two columns are named {twice[0]!r}. Rename one.")
-    return Header(cells, separator, end, sum(map(len, head[:end])))
+    is_padded = lines[end - 1].count(f"{separator} ") == len(cells) - 1 > 0
+    return Header(cells, separator, end, sum(map(len, head[:end])), is_padded)
 
 
 def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:

@@ -35,6 +35,10 @@ class _Block:
 
     def table(self) -> dict[str, Column]:
         """The usable rows by column name. It narrows `places` to match."""
+        if self.header.is_padded:
+            unpadded = (pc.ascii_ltrim(column, " ") for column in self.cells)
+            # Arrow sees no quote after a space, and leaves it in the cell.
+            self.cells = [pc.replace_substring_regex(it, r'^"(.*)"$', r"\1") for it in unpadded]
         self._drop(self._is_empty() | self._repeats_header())
         names = [name or f"{UNNAMED}{number}" for number, name in enumerate(self.header.names, 1)]
         return dict(zip(names, self.cells, strict=True))
@@ -148,7 +152,7 @@ def survey_columns(file: DataFile, rules: Rules) -> Evidence:
         if block.header.separator == ",":
             # Where commas separate cells, one inside a cell is no decimal mark.
             return {
-                k: {"text": ""} if any("comma" in kind for kind in v) else v
+                k: {"text": ""} if any(kind.startswith("comma") for kind in v) else v
                 for k, v in found.items()
             }
         return found

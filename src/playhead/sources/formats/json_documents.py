@@ -21,12 +21,13 @@ from playhead.sources.records import Format, Piece, Records, Rules
 
 # Two objects, each of which begins a line. A document never has that.
 _LINES = re.compile(rb"\{[^\n]*[^\s,\[]\s*\n\{")
+_ARRAY = re.compile(rb"\[\s*\{")
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
-def head_of(file: DataFile) -> bytes:
+def head_of(file: DataFile, size: int = 4 * MEGABYTE) -> bytes:
     with file.path.open("rb") as stream:
-        return stream.read(4 * MEGABYTE).removeprefix(BOM_UTF8).lstrip()
+        return stream.read(size).removeprefix(BOM_UTF8).lstrip()
 
 
 def topics_in(log: DataFile) -> list[str]:
@@ -74,4 +75,9 @@ def _parse(elements: Sequence[msgspec.Raw], first_place: int, rules: Rules) -> R
     return json_records(objects, np.arange(first_place, first_place + len(elements)), rules.fields)
 
 
+def _read_lines_or_array(file: DataFile, rules: Rules) -> Iterator[Piece]:
+    return (read_json if _ARRAY.match(head_of(file, 64)) else read_ndjson)(file, rules)
+
+
 JSON = Format(read_json)
+NDJSON = Format(_read_lines_or_array)

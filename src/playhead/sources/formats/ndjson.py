@@ -13,7 +13,7 @@ from playhead.limits import MEGABYTE, RECORD_BYTES
 from playhead.sources.files import DataFile
 from playhead.sources.formats.json_records import json_records
 from playhead.sources.formats.json_text import TOO_LARGE
-from playhead.sources.records import Format, Piece, Records, Rules
+from playhead.sources.records import Piece, Records, Rules
 
 PIECE_BYTES = 2 * MEGABYTE
 
@@ -41,6 +41,3 @@ def read_ndjson(file: DataFile, rules: Rules) -> Iterator[Piece]:
 def _parse(lines: Column, places: columns.Numbers, rules: Rules) -> Records:
     trimmed = pc.ascii_trim_whitespace(lines.view(columns.TEXT)).view(columns.BYTES)
     return json_records(trimmed, places, rules.fields)
-
-
-NDJSON = Format(read_ndjson)
