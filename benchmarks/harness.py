@@ -5,14 +5,15 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO
 
 PLAYHEAD = [sys.executable, "-m", "playhead"]
+REPLAY = [*PLAYHEAD, "replay", "--scenario"]
+RIVALS = Path(__file__).with_name("rivals")
 Command = Sequence[str | Path]
 
 
@@ -22,6 +23,9 @@ class Usage:
     cpu_seconds: float
     peak_mb: float
     lines: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_mb:,.0f} MB"
 
 
 @dataclass(frozen=True)
@@ -56,26 +60,23 @@ class Bench:
 
     def run(self, command: Command, *, into: IO[bytes] | None = None) -> Usage:
         """Time a process. Its output goes to `into`, or else through a pipe to `wc -l`."""
-        with TemporaryFile() as errors:
-            began = time.perf_counter()
+        with TemporaryFile() as errors, NamedTemporaryFile() as used:
             process = subprocess.Popen(
-                command,
+                [sys.executable, "-S", Path(__file__).with_name("meter.py"), used.name, *command],
                 stdout=into or subprocess.PIPE,
                 stderr=errors,
                 env=self.environment,
                 cwd=self.folder,
             )
-            lines = 0
-            if process.stdout:
-                lines = int(subprocess.check_output(["wc", "-l"], stdin=process.stdout))
-                process.stdout.close()
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-            process.returncode = os.waitstatus_to_exitcode(status)
+            with process:
+                lines = (
+                    subprocess.check_output(["wc", "-l"], stdin=process.stdout) if not into else 0
+                )
             if process.returncode:
                 errors.seek(0)
                 raise RuntimeError(f"{command} failed:\n{errors.read().decode()}")
-        return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, lines)
+            seconds, cpu_seconds, peak_mb = map(float, used.read().split())
+        return Usage(seconds, cpu_seconds, peak_mb, int(lines))
 
     def first_run(self, command: Command) -> Usage:
         self.empty_cache()

@@ -3,17 +3,16 @@
 import json
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from tempfile import TemporaryFile
 
 from benchmarks import data
-from benchmarks.harness import PLAYHEAD, Bench, Command, Row, Usage
-
-RIVALS = Path(__file__).with_name("rivals")
+from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    yield from _beside(bench, 1_000_000, "heapq_merge.py", "json + heapq script", (4, None), (8, None))
+    yield from _beside(
+        bench, 1_000_000, "heapq_merge.py", "json + heapq script", (4, None), (8, None)
+    )
     yield from _beside(bench, 2_000_000, "duckdb_merge.py", "DuckDB", (1, 2), (2, 5))
 
 
@@ -25,15 +24,14 @@ def _beside(
     first_goals: tuple[float, float | None],
     cached_goals: tuple[float, float | None],
 ) -> Iterator[Row]:
-    ours: Command = [*PLAYHEAD, "replay", "--scenario"]
     theirs: Command = [sys.executable, RIVALS / script]
     sample = data.scenario(bench.folder, 20_000)
-    assert _events(bench, [*ours, sample]) == _events(bench, [*theirs, sample])
+    assert _events(bench, [*REPLAY, sample]) == _events(bench, [*theirs, sample])
     folder = data.scenario(bench.folder, events)
     used = bench.side_by_side(
         {
-            "first run": lambda: bench.first_run([*ours, folder]),
-            "tape cached": lambda: bench.run([*ours, folder]),
+            "first run": lambda: bench.first_run([*REPLAY, folder]),
+            "tape cached": lambda: bench.run([*REPLAY, folder]),
             "rival": lambda: bench.run([*theirs, folder]),
         }
     )
@@ -41,16 +39,12 @@ def _beside(
     for run, (must, aim) in (("first run", first_goals), ("tape cached", cached_goals)):
         yield Row(
             f"{events:,} events to stdout, {run}",
-            _cost(used[run]),
-            f"{rival}: {_cost(used['rival'])}",
+            str(used[run]),
+            f"{rival}: {used['rival']}",
             used["rival"].seconds / used[run].seconds,
             must=must,
             aim=aim,
         )
-
-
-def _cost(usage: Usage) -> str:
-    return f"{usage.seconds:.2f} s, {usage.peak_mb:,.0f} MB"
 
 
 def _events(bench: Bench, command: Command) -> list[dict[str, object]]:
