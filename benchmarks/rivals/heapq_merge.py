@@ -19,8 +19,15 @@ def events(path):
             yield datetime.fromisoformat(event["timestamp"]), event
 
 
+def merged(folder):
+    files = sorted(Path(folder).glob("*.ndjson"))
+    for _, event in heapq.merge(*map(events, files), key=itemgetter(0)):
+        event["_emit_ts"] = datetime.now(UTC).isoformat()
+        yield event
+
+
 encode = json.JSONEncoder(separators=(",", ":")).encode
-files = sorted(Path(sys.argv[1]).glob("*.ndjson"))
-for _, event in heapq.merge(*map(events, files), key=itemgetter(0)):
-    event["_emit_ts"] = datetime.now(UTC).isoformat()
-    sys.stdout.write(encode(event) + "\n")
+
+if __name__ == "__main__":
+    for event in merged(sys.argv[1]):
+        sys.stdout.write(encode(event) + "\n")

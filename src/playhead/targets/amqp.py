@@ -7,6 +7,7 @@ same bytes. Tests hold the two side by side, and pyproject.toml caps the SDK's v
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from azure.eventhub import EventHubProducerClient
@@ -28,7 +29,7 @@ _TOKEN_CONDITIONS = {
 
 
 def properties_section(properties: Mapping[str, str]) -> bytes:
-    return bytes(encode_payload(bytearray(), Message(application_properties=dict(properties))))
+    return bytes(encode_payload(bytearray(), Message(application_properties=dict(properties.items()))))
 
 
 def encode_batch(bodies: Column, properties: Column | None) -> memoryview:
@@ -94,8 +95,7 @@ class Link:
     def __init__(self, client: EventHubProducerClient, partition: str) -> None:
         producer = client._create_producer(partition_id=partition)
         producer._create_handler(client._create_auth())
-        assert producer._handler is not None
-        self._sender = producer._handler
+        self._sender: Any = producer._handler
         try:
             self._attach()
         except Exception:

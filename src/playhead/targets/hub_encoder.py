@@ -75,7 +75,7 @@ class HubEncoder:
         # An event is routed as a whole, so then it holds records of one stream.
         batch = _by_stream(batch) if self._is_routing else batch
         lines, streams = batch.tagged(emitted, b"\n"), batch.events["stream"]
-        changes = np.flatnonzero(np.diff(streams)) + 1 if self._is_routing else []
+        changes = np.flatnonzero(np.diff(streams) * self._is_routing) + 1
         offsets = columns.offsets_of(lines)
         starts = _pack_starts(offsets, [0, *changes, len(batch)])
         packs = columns.cut(lines.buffers()[2], offsets[[*starts, len(batch)]])
