@@ -47,15 +47,16 @@ def load(
     options: LoadOptions,
     sign_in: SignIn | None = None,
     on_events: Callable[[int], None] = lambda count: None,
+    files: Collection[str] | None = None,
 ) -> Loaded:
     """Read and check every record of the chosen streams, or find their tapes in the cache.
 
-    `on_events` is told how many more events have been read.
+    `on_events` is told how many more events have been read. With `files`, no other data file is.
     """
     recorder = Recorder(Cache(), on_events)
     try:
         scenario = find_scenario(options.scenario, options.scenarios_dir, sign_in)
-        loaded = _load_steadily(scenario, options, recorder)
+        loaded = _load_steadily(scenario, options, recorder, files)
     except OSError as error:
         raise BadInput(
             f"{error.filename or options.scenario}: {error.strerror or error}."
@@ -81,12 +82,14 @@ def load_found(scenario: Scenario, manifest: Manifest, options: LoadOptions) -> 
         recorder.cache.trim()
 
 
-def _load_steadily(scenario: Scenario, options: LoadOptions, recorder: Recorder) -> Loaded:
+def _load_steadily(
+    scenario: Scenario, options: LoadOptions, recorder: Recorder, files: Collection[str] | None
+) -> Loaded:
     manifest = read_manifest(scenario)
     for _ in range(2):
         with suppress(FileChanged):
-            return _Loading(scenario, manifest, options, recorder).load()
-    return _Loading(scenario, manifest, options, recorder).load()
+            return _Loading(scenario, manifest, options, recorder).load(files)
+    return _Loading(scenario, manifest, options, recorder).load(files)
 
 
 class _Loading:
@@ -96,14 +99,17 @@ class _Loading:
         self._scenario, self._options, self._recorder = scenario, options, recorder
         self._manifest = manifest
 
-    def load(self) -> Loaded:
+    def load(self, files: Collection[str] | None = None) -> Loaded:
         layout = lay_out(self._scenario, self._manifest)
         folder, cache = self._scenario.folder, self._recorder.cache
         topics = {name: read_topic_folder(folder, it) for name, it in layout.messages.items()}
         logs = [DataFile(folder, log, cache) for topic in topics.values() for log in topic.logs]
         data: dict[str, list[DataFile]] = {}
         for name, entries in layout.data.items():
-            for file in (DataFile(folder, entry, cache) for entry in entries):
+            wanted = [entry for entry in entries if files is None or entry.name in files]
+            if not wanted:
+                data[name] = []
+            for file in (DataFile(folder, entry, cache) for entry in wanted):
                 (logs if self._is_log(file) else data.setdefault(name, [])).append(file)
         topics = {name: topic for name, topic in topics.items() if topic.names}
         # Only its content tells which streams a log holds, so every log is read.
@@ -115,7 +121,7 @@ class _Loading:
             more = self._recorder.record_files(data.get(name, []), rules)
             if name in topics:
                 more.append(topics[name].record(self._recorder, rules))
-            streams[name] = more[-1].rules.stream if more else streams[name]
+            streams[name] = more[-1].rules.stream if more else streams.get(name, rules.stream)
             recordings += more
             self._refuse_idle_key(name, more)
         return Loaded(
