@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
 
+Identity = Literal["default-chain", "system-assigned", "user-assigned"]
 # Called only by what needs Azure, so that other replays import none of it.
 SignIn: TypeAlias = Callable[[], "TokenCredential"]
 

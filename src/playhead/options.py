@@ -79,6 +79,7 @@ Duration = Annotated[
     ),
     WithJsonSchema({"type": "string"}),
 ]
+Zone = Annotated[str, AfterValidator(_zone)]
 Moment = Annotated[str, BeforeValidator(_as_text)]
 Location = Annotated[str, BeforeValidator(_as_text), AfterValidator(_location)]
 
@@ -109,7 +110,7 @@ class ReadingOptions(Options):
     time_format: Annotated[str, AfterValidator(_time_format)] = Field(
         "", description="A strptime pattern, or epoch_s, epoch_ms, epoch_us or epoch_ns."
     )
-    timezone: Annotated[str, AfterValidator(_zone)] = Field(
+    timezone: Zone = Field(
         "", description="Zone of times that carry none, such as Europe/Helsinki. Default: UTC."
     )
     time_origin: Moment = Field(
@@ -218,6 +219,17 @@ class RetryOptions(Options):
         900.0,
         description="How long a target may keep failing before the replay gives up. "
         "Time spent throttled does not count.",
+    )
+
+
+class SharedCheckpoint(Options):
+    """For flow runs, whose checkpoints are in Prefect."""
+
+    checkpoint: str = Field(
+        "",
+        pattern=r"^[a-z0-9-]{0,100}$",
+        description="Runs that give the same name here never send at once, and each goes on where "
+        "the last stopped. Lower-case letters, digits and dashes.",
     )
 
 

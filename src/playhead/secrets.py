@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from playhead.errors import BadInput
 
-_SHARED_KEY = re.compile(
+SHARED_KEY = re.compile(
     r"SharedAccess(Key|Signature)|AccountKey=|Endpoint=sb:|\$ConnectionString", re.IGNORECASE
 )
 _URL_QUERY = re.compile(r"(/[^\s?#]*)[?#]\S+")
@@ -14,7 +14,7 @@ _URL_PASSWORD = re.compile(r"(://[^\s/:@]*):[^\s/]*@")
 
 def refuse_shared_keys(values: Iterable[object]) -> None:
     """Raise if a value is a connection string or a SAS key, without repeating it."""
-    if any(_SHARED_KEY.search(str(value)) for value in values):
+    if any(SHARED_KEY.search(str(value)) for value in values):
         raise BadInput(
             "A connection string or SAS key was given. Playhead signs in with Entra identities "
             "only.\nGive --namespace HOST --hub NAME, sign in with `az login` or run under a "

@@ -29,8 +29,11 @@ class Progress:
 
     def loading(self, count: int) -> None:
         self._read += count
+        self.tell(f"Loading: {counted(self._read, 'event')} read")
+
+    def tell(self, line: str) -> None:
         if time.monotonic() >= self._next:
-            self._show(f"Loading: {counted(self._read, 'event')} read")
+            self._show(line)
 
     def sending(self, playback: "Playback") -> None:
         now = time.monotonic()
