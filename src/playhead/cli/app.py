@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError
 
+from playhead.deployments.environment import NO_TELEMETRY
 from playhead.errors import BadInput, PlayheadError, ReaderGone
 from playhead.secrets import redact, refuse_shared_keys
 from playhead.text import printable
@@ -20,6 +21,7 @@ COMMANDS = {
     "up": "Start Prefect, a worker, the deployments and the console.",
     "replay": "Replay a scenario in this process, with no Prefect.",
     "submit": "Start a replay as a flow run, and follow it.",
+    "connect": "Save a target as a Prefect block, and turn its schedules on.",
     "serve": "Steer replays from a web console, over REST or on a websocket.",
     "laps": "Replay a race lap by lap.",
     "list": "List the scenarios.",
@@ -109,6 +111,7 @@ def _leave_at_once(code: int) -> NoReturn:
 def main() -> NoReturn:
     # Playhead does no linear algebra, and NumPy's pool for it costs a tenth of a second to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.update(NO_TELEMETRY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logger = logging.getLogger("playhead")
     logger.addHandler(_Saying())
