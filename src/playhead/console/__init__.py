@@ -1,0 +1,1 @@
+"""`playhead serve`: REST, a websocket and a web console around the engine's player."""

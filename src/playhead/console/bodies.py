@@ -1,0 +1,94 @@
+"""What callers may ask for. Nothing here can hold an address, a path or a file."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from playhead.options import LoadOptions, Options, PaceOptions, Positive, WindowOptions
+
+MOST_SELECTED = 1000
+
+Offset = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+_LOAD = LoadOptions.model_fields
+
+
+class ReplayRequest(PaceOptions, WindowOptions):
+    """The options of `playhead replay` that concern what is played, and when."""
+
+    stream: list[str] = Field([], description=_LOAD["stream"].description)
+    exclude_stream: list[str] = Field([], description=_LOAD["exclude_stream"].description)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _real_time_by_default(cls, values: Any) -> Any:
+        if isinstance(values, Mapping) and "pace" not in values and values.get("speed") is None:
+            return {**values, "pace": "realtime"}
+        return values
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
+        described = handler.resolve_ref_schema(handler(schema))
+        described["properties"]["pace"]["default"] = "realtime"
+        return described | {"examples": [{"pace": "accelerated", "speed": 10}]}
+
+
+class TargetChoice(Options):
+    target: str = Field("", description="One of the server's targets. Default: the first.")
+
+
+class PlayRequest(TargetChoice, ReplayRequest):
+    paused: bool = Field(False, description="Begin paused, to step or to seek first.")
+    follow_clock: bool = Field(False, description="Let the external clock drive the play.")
+
+    @model_validator(mode="after")
+    def _clock_sets_the_pace(self) -> Self:
+        if self.follow_clock and (self.paused or self.pace != "realtime"):
+            raise ValueError("the clock sets the pace and the pauses: leave those options out")
+        return self
+
+
+class RunRequest(ReplayRequest):
+    session: str
+    target_block: str = Field("", description="One of the saved target blocks.")
+
+
+class Selection(TargetChoice):
+    ids: list[str] = Field(min_length=1, max_length=MOST_SELECTED)
+
+
+class Seek(Options):
+    """Name either an offset or a message."""
+
+    offset: Offset | None = Field(None, description="Seconds from the scenario's start.")
+    message: str | None = Field(None, description="The id of the message to play next.")
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if (self.offset is None) == (self.message is None):
+            raise ValueError("name either an offset or a message")
+        return self
+
+
+class RunSeek(Options):
+    offset: Offset = Field(description="Seconds from the start of the pass that is playing.")
+
+
+class RunSpeed(Options):
+    speed: Positive
+
+
+class Speed(Options):
+    speed: Positive | None = Field(description="1 is real time. Null is as fast as possible.")
+
+
+class Loop(Options):
+    loop: bool
+
+
+class Topics(Options):
+    exclude_stream: list[str] = Field(description="The topics that are off. All others are on.")
+
+
+class Follow(Options):
+    follow_clock: bool

@@ -1,0 +1,11 @@
+"""Refusals that have an HTTP status of their own."""
+
+from playhead.errors import PlayheadError
+
+
+class NotFound(PlayheadError):
+    """The request names something that is not there, or no longer."""
+
+
+class Conflict(PlayheadError):
+    """The request is well formed, but not possible as things stand."""

@@ -1,0 +1,128 @@
+"""Events as REST shows them, and the ids by which they are found again."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Self
+
+import msgspec
+import numpy as np
+import xxhash
+
+from playhead import columns
+from playhead.batch import Batch
+from playhead.columns import Numbers
+from playhead.console.errors import NotFound
+from playhead.console.fields import name_of, record_of
+from playhead.console.snapshot import Snapshot
+from playhead.limits import MEGABYTE
+from playhead.sources.formats.messages import MESSAGE_EXTENSIONS, offset_and_label
+from playhead.text import shortened
+from playhead.timeline import Timeline
+
+PAGE_BYTES = 4 * MEGABYTE
+_ID = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([0-9a-f]{32})")
+_SIGN = 2**63  # added to times, so that ids sort by time as text
+_CARRIER = b'{"_payload":'
+
+
+def mark_of(session: str) -> str:
+    return xxhash.xxh3_64_hexdigest(session.encode())[:12]
+
+
+@dataclass(frozen=True)
+class MessageId:
+    """Made of content and time, not position: when files change, it never means another event."""
+
+    session_mark: str
+    time: int
+    event_id: str
+
+    @classmethod
+    def of(cls, session: str, event: Numbers) -> Self:
+        return cls(mark_of(session), int(event["time"]), event["id"].astype("<u8").tobytes().hex())
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (parts := _ID.fullmatch(text)):
+            raise NotFound(f"{shortened(text)!r} is no message id. Take one from a page.")
+        return cls(parts[1], int(parts[2], 16) - _SIGN, parts[3])
+
+    def __str__(self) -> str:
+        return f"{self.session_mark}-{self.time + _SIGN:016x}-{self.event_id}"
+
+    def find(self, timeline: Timeline) -> int | None:
+        if (first := timeline.position_at(self.time)) == len(timeline):
+            return None
+        span = timeline.span_at(first)  # it holds all events of that instant
+        ties = span.events["id"][
+            first - span.position : span.times.searchsorted(self.time, "right")
+        ]
+        low, high = np.frombuffer(bytes.fromhex(self.event_id), "<u8")
+        rows = np.flatnonzero((ties[:, 0] == low) & (ties[:, 1] == high))
+        return first + int(rows[0]) if len(rows) else None
+
+    def position_in(self, timeline: Timeline) -> int:
+        if (position := self.find(timeline)) is None:
+            raise NotFound(f"There is no message {self}. Its file may have changed: page again.")
+        return position
+
+
+def event_at(timeline: Timeline, position: int) -> Numbers:
+    span = timeline.span_at(position)
+    event: Numbers = span.events[position - span.position]
+    return event
+
+
+def id_at(timeline: Timeline, position: int) -> MessageId:
+    return MessageId.of(timeline.catalogue.scenario, event_at(timeline, position))
+
+
+def page(snapshot: Snapshot, timeline: Timeline, start: int, limit: int) -> list[bytes]:
+    """Messages as JSON, with their values as recorded. Large ones make a page shorter."""
+    messages: list[bytes] = []
+    room = PAGE_BYTES
+    for batch in timeline.batches(start, start + limit):
+        for message in _messages(snapshot, timeline, batch):
+            messages.append(message)
+            if (room := room - len(message)) <= 0:
+                return messages
+    return messages
+
+
+def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[bytes]:
+    blanks = [b""] * len(batch)
+    for event, payload, key, original in zip(
+        batch.events,
+        columns.closed(batch.bodies).to_pylist(),
+        blanks if batch.keys is None else batch.keys.to_pylist(),
+        blanks if batch.originals is None else batch.originals.to_pylist(),
+        strict=True,
+    ):
+        is_carried = event["untouched"] and b"_payload" not in original[:64]
+        is_carried = is_carried and payload.startswith(_CARRIER)
+        yield msgspec.json.encode(
+            {
+                "id": str(MessageId.of(snapshot.session, event)),
+                "label": _label(timeline.place(int(event["position"])), payload, key),
+                "topic": snapshot.topics[event["stream"]],
+                "session": snapshot.session,
+                "timestampMsec": (int(event["time"]) - snapshot.timeline.origin) // 10**6,
+                "key": _key(key, event["untouched"]),
+                "value": msgspec.Raw(payload[len(_CARRIER) : -1] if is_carried else payload),
+            }
+        )
+
+
+def _label(place: str, payload: bytes, key: bytes) -> str:
+    if place.lower().endswith(MESSAGE_EXTENSIONS):
+        return offset_and_label(place)[1] or PurePosixPath(place).stem
+    name = name_of(record_of(payload)) or key.decode(errors="replace")
+    return shortened(name or PurePosixPath(place).name, 120)
+
+
+def _key(key: bytes, is_from_log: bool) -> object:
+    if is_from_log and record_of(key):
+        return msgspec.Raw(key)
+    return key.decode(errors="replace") or None

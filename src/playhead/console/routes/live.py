@@ -1,0 +1,48 @@
+"""The websocket. Each client looks at the state for itself, so a slow one holds up nothing."""
+
+import asyncio
+from contextlib import suppress
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+
+from playhead.console.service import Parts, Service
+
+router = APIRouter()
+
+_PROTOCOL = "playhead"
+_LOOK_SECONDS = 0.1
+_IDLE: list[dict[str, object]] = [{"type": "player", "plays": []}, {"type": "clock", "clock": None}]
+
+
+@router.websocket("/ws")
+async def live(socket: WebSocket, service: Service) -> None:
+    revision, told = service.library.revision, _IDLE
+    await socket.accept(_PROTOCOL if _PROTOCOL in socket.scope["subprotocols"] else None)
+    leaving = asyncio.create_task(_hear_out(socket))
+    with suppress(WebSocketDisconnect):
+        while not leaving.done():
+            if revision != service.library.revision:
+                revision = service.library.revision
+                await socket.send_json({"type": "session_update"})
+            # On a thread, because a player may be busy.
+            news = await asyncio.to_thread(_news, service)
+            for message, before in zip(news, told, strict=True):
+                if message != before:
+                    await socket.send_json(message)
+            told = news
+            await asyncio.wait([leaving], timeout=_LOOK_SECONDS)
+    leaving.cancel()
+
+
+async def _hear_out(socket: WebSocket) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass
+
+
+def _news(service: Parts) -> list[dict[str, object]]:
+    clock = service.clock.state()
+    is_in_use = clock.source or clock.listening or clock.problem
+    return [
+        {"type": "player", "plays": [play.state().model_dump() for play in service.plays.all()]},
+        {"type": "clock", "clock": clock.model_dump() if is_in_use else None},
+    ]

@@ -1,0 +1,114 @@
+"""Starting plays, and steering them. Every control answers with the play's new state."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends
+
+from playhead.console.bodies import Follow, Loop, PlayRequest, Seek, Speed, Topics
+from playhead.console.messages import MessageId
+from playhead.console.play import Play, PlayState
+from playhead.console.service import Service
+from playhead.errors import BadInput
+
+router = APIRouter(tags=["Plays"])
+
+
+async def _play(play: int, service: Service) -> Play:
+    return service.plays.get(play)
+
+
+Chosen = Annotated[Play, Depends(_play)]
+OptionalRequest = Annotated[PlayRequest | None, Body()]
+
+
+@router.post("/sessions/{session}")
+def play_session(session: str, service: Service, request: OptionalRequest = None) -> PlayState:
+    """Play it, in real time unless a pace is named. Excluded topics can be switched on later."""
+    edition = service.library.edition(session, fresh=True)
+    request = request or PlayRequest.model_validate({})
+    return service.plays.start(edition, request, service.library.reading.timezone).state()
+
+
+@router.post("/sessions/{session}/{topic:path}")
+def play_topic(
+    session: str, topic: str, service: Service, request: OptionalRequest = None
+) -> PlayState:
+    request = request or PlayRequest.model_validate({})
+    if request.stream:
+        raise BadInput("stream: the route names the topic. For several, play the session.")
+    return play_session(session, service, request.model_copy(update={"stream": [topic]}))
+
+
+@router.get("/plays")
+def list_plays(service: Service) -> list[PlayState]:
+    return [play.state() for play in service.plays.all()]
+
+
+@router.get("/plays/{play}")
+def get_play(chosen: Chosen) -> PlayState:
+    return chosen.state()
+
+
+@router.delete("/plays/{play}")
+def stop_play(chosen: Chosen, service: Service) -> PlayState:
+    return service.plays.stop(chosen.id).state()
+
+
+@router.delete("/reset", status_code=204)
+def stop_all_plays(service: Service) -> None:
+    service.plays.reset()
+
+
+@router.post("/plays/{play}/pause")
+def pause(chosen: Chosen) -> PlayState:
+    chosen.pause()
+    return chosen.state()
+
+
+@router.post("/plays/{play}/resume")
+def resume(chosen: Chosen) -> PlayState:
+    chosen.resume()
+    return chosen.state()
+
+
+@router.post("/plays/{play}/step")
+def step(chosen: Chosen) -> PlayState:
+    """Pause, and send the next message of a topic that is on."""
+    chosen.step()
+    return chosen.state()
+
+
+@router.post("/plays/{play}/seek")
+def seek(chosen: Chosen, place: Seek) -> PlayState:
+    """Go on from another place in this pass. Nothing that lies between is sent."""
+    if place.offset is None:
+        chosen.seek_message(MessageId.parse(place.message or ""))
+    else:
+        chosen.seek_offset(place.offset)
+    return chosen.state()
+
+
+@router.post("/plays/{play}/speed")
+def set_speed(chosen: Chosen, body: Speed) -> PlayState:
+    chosen.set_speed(body.speed)
+    return chosen.state()
+
+
+@router.post("/plays/{play}/loop")
+def set_loop(chosen: Chosen, body: Loop) -> PlayState:
+    """Repeat without end, or end with the pass that is playing."""
+    chosen.set_loop(body.loop)
+    return chosen.state()
+
+
+@router.post("/plays/{play}/topics")
+def switch_topics(chosen: Chosen, body: Topics) -> PlayState:
+    chosen.switch_off(body.exclude_stream)
+    return chosen.state()
+
+
+@router.post("/plays/{play}/follow")
+def follow_clock(chosen: Chosen, body: Follow) -> PlayState:
+    """Let the external clock drive the play, or take it back, paused."""
+    chosen.follow(body.follow_clock)
+    return chosen.state()
