@@ -1,0 +1,43 @@
+"""`playhead kql`."""
+
+from playhead.cli.app import show
+from playhead.cli.flags import Given, command
+from playhead.cli.progress import Progress
+from playhead.cli.targets import chosen_identity
+from playhead.errors import BadInput
+from playhead.kql.options import KqlOptions
+from playhead.options import IdentityOptions, LoadOptions
+from playhead.text import flag
+
+
+@command({"Scenario": LoadOptions, "Route": KqlOptions, "Storage": IdentityOptions})
+def kql_command(given: Given) -> None:
+    """Print the KQL tables, mappings, views and routing for a scenario, typed from all its data.
+
+    Example: playhead kql --scenario 01-ais-dark-near-cable --route landing
+    """
+    options = given.build(KqlOptions)
+    show(_for_laps(given, options) if options.laps else _for_scenario(given, options))
+
+
+def _for_scenario(given: Given, options: KqlOptions) -> str:
+    choice = given.build(LoadOptions)
+
+    from playhead.kql.script import kql_script
+    from playhead.kql.tables import tables_of
+    from playhead.stages import load, merge
+
+    loaded = load(choice, chosen_identity(given), Progress().loading)
+    return kql_script(loaded.scenario, tables_of(merge(loaded)), options)
+
+
+def _for_laps(given: Given, options: KqlOptions) -> str:
+    for option in given.flags.keys() - KqlOptions.model_fields.keys():
+        raise BadInput(f"{flag(option)}: does not go with --laps, whose table is always the same.")
+
+    from playhead.kql.known import LAP_COLUMNS
+    from playhead.kql.script import kql_script
+    from playhead.kql.tables import table_with
+    from playhead.laps.load import LAPS
+
+    return kql_script("playhead laps", [table_with(LAPS, LAP_COLUMNS)], options)
