@@ -1,0 +1,141 @@
+"""How the facts and the list read on a terminal."""
+
+import math
+from collections.abc import Sequence
+
+from playhead.inspection.demand import Demand
+from playhead.inspection.facts import Facts, StreamFacts
+from playhead.inspection.overview import Overview
+from playhead.inspection.page import Page
+from playhead.inspection.streams import BINS
+from playhead.text import counted, human_duration, listing
+
+_BARS = "·▁▂▃▄▅▆▇█"
+_STANDARD_TIER_UNITS = 40
+_LONG_WAIT_SECONDS = 60
+
+
+def facts_page(facts: Facts, *, shortens_silences: bool) -> Page:
+    page = Page()
+    page.line((facts.scenario, "bold"), f"  {facts.title}".rstrip())
+    _labelled(page, _summary(facts, shortens_silences))
+    page.line()
+    header = "Stream", "Events", "Time field", "Out of order", "Silence", "Largest"
+    page.table(header, map(_stream_row, facts.streams), numbers=(1, 3, 4, 5))
+    if facts.events:
+        page.line()
+        _chart(page, facts)
+        page.line()
+        page.line((_pace(facts.replay), "bold"))
+        _labelled(page, _demand(facts.replay))
+    return page
+
+
+def _labelled(page: Page, lines: dict[str, str]) -> None:
+    for label, text in lines.items():
+        page.line((f"  {label:<16} ", "dim"), text)
+
+
+def _summary(facts: Facts, shortens_silences: bool) -> dict[str, str]:
+    streams = counted(len(facts.streams), "stream")
+    lines = {"Events": f"{facts.events:,} in {streams}, {_size(facts.bytes)}"}
+    if facts.events:
+        lines["Time"] = f"{facts.first} to {facts.last}"
+        lines["Length"] = human_duration(facts.seconds)
+        lines["Largest event"] = f"{_size(facts.largest_event_bytes)}, {facts.largest_event_place}"
+    if silence := facts.longest_silence:
+        lines["Longest silence"] = f"{human_duration(silence.seconds)}, from {silence.start}"
+        wait = silence.seconds / (facts.replay.speed or 1)
+        if wait >= _LONG_WAIT_SECONDS and not shortens_silences:
+            lines[""] = "In a paced replay, --max-gap shortens it."
+    if facts.skipped:
+        lines["Skipped"] = f"{counted(facts.skipped, 'bad record')}, kept in {facts.rejects_file}"
+    return lines
+
+
+def _stream_row(stream: StreamFacts) -> list[str]:
+    return [
+        stream.name,
+        f"{stream.events:,}",
+        ", ".join(stream.time_fields) or "-",
+        f"{stream.out_of_order:,}",
+        human_duration(stream.longest_silence.seconds) if stream.longest_silence else "-",
+        _size(stream.largest_event_bytes) if stream.events else "-",
+    ]
+
+
+def _chart(page: Page, facts: Facts) -> None:
+    is_one_day = (facts.first or "")[:10] == (facts.last or "")[:10]
+
+    def brief(moment: str | None) -> str:
+        if moment is None or moment.startswith("+"):
+            return moment or "-"
+        return moment[11:19] if is_one_day else moment[:16].replace("T", " ")
+
+    rows = [(it.name, brief(it.first), _bars(it.histogram), brief(it.last)) for it in facts.streams]
+    scale = f"Events per {human_duration(facts.seconds / BINS)}" if facts.seconds else "Events"
+    page.table(("Stream", "First", scale, "Last"), rows, bars=(2,))
+
+
+def _bars(counts: Sequence[int]) -> str:
+    """Only a bin with no event at all is a dot."""
+    most = max(*counts, 1)
+    return "".join(_BARS[math.ceil(count * (len(_BARS) - 1) / most)] for count in counts)
+
+
+def _pace(demand: Demand) -> str:
+    pace = "As fast as possible" if demand.speed is None else f"At {demand.speed:,g}x"
+    return pace + ", packed" * demand.packed
+
+
+def _demand(demand: Demand) -> dict[str, str]:
+    takes = "as long as the target needs"
+    if demand.endless or demand.seconds is not None:
+        takes = "until it is stopped" if demand.seconds is None else human_duration(demand.seconds)
+    if (units := demand.throughput_units) is None:
+        on_one_unit = human_duration(demand.seconds_per_pass_on_one_unit)
+        return {
+            "Takes": takes,
+            "Event Hubs": f"{on_one_unit} a pass on 1 throughput unit",
+            "": "For a peak and the units it needs, add --pace or --max-rate.",
+        }
+    events, size = demand.peak_events_per_second or 0, demand.peak_bytes_per_second or 0
+    beyond = f", more than the Standard tier's {_STANDARD_TIER_UNITS}"
+    return {
+        "Takes": takes,
+        "Peak": f"{counted(events, 'event')}/s, {_size(size)}/s",
+        "Event Hubs": counted(units, "throughput unit") + beyond * (units > _STANDARD_TIER_UNITS),
+    }
+
+
+def _size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+def list_page(overviews: Sequence[Overview]) -> Page:
+    page = Page()
+    for overview in overviews:
+        page.line((overview.id, "bold"), f"  {overview.title}".rstrip())
+        if overview.problem:
+            for line in overview.problem.split("\n"):
+                page.line((f"  {line}", "red"))
+        else:
+            page.line(f"  {_extent(overview)}")
+            page.line((f"  {listing(overview.streams, 8)}", "cyan"))
+        page.line()
+    total = counted(len(overviews), "scenario")
+    page.line((f"{total}. For more: playhead inspect --scenario ID", "dim"))
+    return page
+
+
+def _extent(overview: Overview) -> str:
+    if overview.events is None:
+        return f"{_size(overview.file_bytes or 0)} of files, not read here"
+    if overview.seconds is None:
+        return "No events"
+    start = "" if (overview.first or "").startswith("+") else f" from {overview.first}"
+    return f"{counted(overview.events, 'event')} over {human_duration(overview.seconds)}{start}"
