@@ -1,0 +1,134 @@
+"""Prefect blocks: an Entra identity, and one kind of block for each target.
+
+Every Prefect process imports this module through its entry point, so it stays light.
+"""
+
+from abc import ABC
+from collections.abc import Mapping
+from copy import copy
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from prefect.blocks.core import Block
+from pydantic import ConfigDict, Field, create_model, model_validator
+
+from playhead.credentials import Identity, SignIn, default_chain
+from playhead.deployments.forms import NO_SHARED_KEY, title_of
+from playhead.errors import BadInput
+from playhead.options import validated
+from playhead.secrets import refuse_shared_keys
+from playhead.targets import TARGETS, Target
+from playhead.targets.file import FileTarget
+
+if TYPE_CHECKING:
+    from azure.core.credentials import TokenCredential
+
+BLOCK_VERSION = 1
+_Version = Annotated[int, Field(description="Format of this block. Leave it as it is.")]
+
+
+class _PlayheadBlock(Block, ABC):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_readable(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            refuse_shared_keys(values.values())
+            if (version := values.get("version", BLOCK_VERSION)) != BLOCK_VERSION:
+                raise BadInput(
+                    f"The block is of version {version}, and this Playhead reads version "
+                    f"{BLOCK_VERSION}. Upgrade Playhead."
+                )
+        return values
+
+
+class CredentialsBlock(_PlayheadBlock):
+    """The Entra identity that Playhead signs in with. It holds no secret."""
+
+    _block_type_name = "Playhead Credentials"
+    _block_type_slug = "playhead-credentials"
+
+    identity: Identity = Field(
+        "default-chain",
+        description="Azure's default chain, which includes `az login`, or the worker's managed "
+        "identity alone.",
+    )
+    client_id: str = Field(
+        "",
+        description="Client id of a user-assigned identity.",
+        json_schema_extra={**NO_SHARED_KEY},
+    )
+    version: _Version = BLOCK_VERSION
+
+    @model_validator(mode="after")
+    def _client_id_fits(self) -> Self:
+        if self.identity == "user-assigned" and not self.client_id:
+            raise ValueError("a user-assigned identity needs its client id")
+        if self.identity == "system-assigned" and self.client_id:
+            raise ValueError("a system-assigned identity has no client id: choose user-assigned")
+        return self
+
+    def sign_in(self) -> SignIn:
+        if self.identity == "default-chain":
+            return default_chain(self.client_id)
+
+        @cache
+        def managed_identity() -> "TokenCredential":
+            from azure.identity import ManagedIdentityCredential
+
+            return ManagedIdentityCredential(client_id=self.client_id or None)
+
+        return managed_identity
+
+
+class TargetBlock(_PlayheadBlock, ABC):
+    """A saved target. Each kind takes its fields from the target's options."""
+
+    kind: ClassVar[type[Target]]
+    if TYPE_CHECKING:  # each kind declares it after its own fields, for the order of the form
+        credentials: CredentialsBlock = CredentialsBlock()
+
+    @model_validator(mode="after")
+    def _is_a_target(self) -> Self:
+        target = self.target()
+        if isinstance(target, FileTarget) and not Path(target.output).expanduser().is_absolute():
+            raise ValueError("output must be an absolute path: a run's own folder is temporary")
+        return self
+
+    def target(self) -> Target:
+        return validated(self.kind, dict(self))
+
+
+def _block_for(name: str, kind: type[Target]) -> type[TargetBlock]:
+    fields: dict[str, Any] = {}
+    for option, declared in kind.model_fields.items():
+        field = copy(declared)
+        field.title, field.json_schema_extra = title_of(option), {**NO_SHARED_KEY}
+        fields[option] = (declared.annotation, field)
+    credentials = Field(
+        default_factory=CredentialsBlock,
+        description="Identity for this target, and for scenarios in Azure storage.",
+    )
+    title = kind.__name__.removesuffix("Target")
+    return create_model(
+        f"{title}Block",
+        __base__=TargetBlock,
+        __module__=__name__,
+        __doc__=kind.__doc__,
+        __namespace__={
+            "_block_type_name": f"Playhead {title}",
+            "_block_type_slug": f"playhead-{name}",
+            "kind": kind,
+        },
+        **fields,
+        credentials=(CredentialsBlock, credentials),
+        version=(_Version, BLOCK_VERSION),
+    )
+
+
+BLOCKS = {name: _block_for(name, kind) for name, kind in TARGETS.items()}
+
+EventHubBlock, EventstreamBlock = BLOCKS["eventhub"], BLOCKS["eventstream"]
+KafkaBlock, FileBlock, StdoutBlock = BLOCKS["kafka"], BLOCKS["file"], BLOCKS["stdout"]

@@ -1,0 +1,90 @@
+"""Brings up the server, the worker and the console, and keeps them up."""
+
+import logging
+import os
+import socket
+import time
+from contextlib import ExitStack
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+from uuid import uuid4
+
+from playhead.deployments.environment import LOOPBACK, POOL, home, local_api, point_at_prefect
+from playhead.deployments.stack import Part, answers, free_port, server_part
+from playhead.errors import BadInput
+from playhead.secrets import redact
+
+log = logging.getLogger("playhead")
+
+# Prefect's default is to look for work every 10 s.
+_WORKER_SETTINGS = {"PREFECT_WORKER_QUERY_SECONDS": "0.4"}
+
+
+def run_stack(port: int, console_port: int, scenarios_dir: str, port_is_stated: bool) -> NoReturn:
+    """Until it is interrupted. The parts stop in reverse, so that runs can save their position."""
+    is_ours = _is_to_start_the_server(port, port_is_stated)
+    api = point_at_prefect(local_api(port))
+    if port == console_port and is_ours:
+        raise BadInput("--console-port: must differ from --port.")
+    free_port(console_port, "--console-port")
+    with ExitStack() as stack:
+        parts = [stack.enter_context(server_part(free_port(port, "--port")))] if is_ours else []
+        log.info("Starting Prefect." if is_ours else f"Installing into {redact(api)}.")
+        # Imported only now, while the server starts.
+        from playhead.deployments import install
+        from playhead.sources.scenarios import scenarios_folder
+
+        folder = str(scenarios_folder(scenarios_dir))
+        folder = folder if "://" in folder else str(Path(folder).resolve())
+        serve = ["playhead", "serve", f"--port={console_port}", f"--scenarios-dir={folder}"]
+        console = stack.enter_context(Part("console", *serve))
+        import_module("playhead.flows.backfill")
+        for server in parts:
+            server.wait_until(lambda: answers(port))
+        install.create_pool()
+        name = f"{socket.gethostname()} {uuid4().hex[:8]}"
+        worker = Part("worker", "playhead.deployments.worker", name, settings=_WORKER_SETTINGS)
+        parts += [console, stack.enter_context(worker)]
+        install.install(folder)
+        worker.wait_until(lambda: _is_online(name))
+        console.wait_until(lambda: answers(console_port, "/api/v1/sessions"))
+        _announce(api, console_port)
+        while True:
+            time.sleep(1)
+            for part in parts:
+                part.keep_running()
+
+
+def _is_to_start_the_server(port: int, port_is_stated: bool) -> bool:
+    if not (api := os.environ.get("PREFECT_API_URL", "").rstrip("/")):
+        return True
+    # It may name this very server, for the sake of `prefect` and `playhead submit`.
+    if api.replace("//localhost:", f"//{LOOPBACK}:") == local_api(port):
+        return not answers(port)
+    if port_is_stated:
+        raise BadInput("--port: PREFECT_API_URL names the server, so none is started. Unset one.")
+    return False
+
+
+def _is_online(worker: str) -> bool:
+    from playhead.deployments.api import patiently
+
+    return any(
+        known.name == worker
+        for known in patiently(lambda client: client.read_workers_for_work_pool(POOL))
+    )
+
+
+def _announce(api: str, console_port: int) -> None:
+    from prefect.settings import get_current_settings
+
+    lines = [
+        "Playhead is up. Stop it with Ctrl-C.",
+        f"  Prefect   {redact(str(get_current_settings().ui_url))}",
+        f"  Console   http://{LOOPBACK}:{console_port}",
+        f"  State     {home()}",
+    ]
+    if api != local_api():
+        lines.append(f"Other commands find it with PREFECT_API_URL={redact(api)}")
+    log.info("\n".join(lines))

@@ -1,0 +1,100 @@
+"""Prefect's process worker, with a process kept ready so that a run starts without delay."""
+
+import asyncio
+import json
+import signal
+import sys
+from abc import ABC
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+from functools import partial
+
+import anyio
+from anyio.abc import TaskStatus
+from prefect.client.schemas.objects import FlowRun
+from prefect.states import Cancelled
+from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
+
+from playhead.deployments.environment import POOL
+from playhead.deployments.tied import apart_from_the_terminal, tied_command
+
+# A run that is starting has the processor to itself for this long.
+_RESTOCK_SECONDS = 1.0
+
+
+class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's worker type
+    """Its runs end when it does. Playhead's flows notice a Cancel themselves."""
+
+    def __init__(self, name: str) -> None:
+        # Without prefetch, a scheduled run holds no process while it waits for its time.
+        super().__init__(POOL, name=name, prefetch_seconds=0, create_pool_if_not_found=False)
+        self._spares: list[Process] = []
+        self._processes: set[Process] = set()
+        self._restocking = asyncio.Lock()
+
+    async def serve(self) -> None:
+        await self._restock()
+        try:
+            await self.start(printer=partial(print, file=sys.stderr))
+        finally:
+            await asyncio.gather(*map(_end, [*self._processes, *self._spares]))
+
+    async def run(
+        self,
+        flow_run: FlowRun,
+        configuration: ProcessJobConfiguration,
+        task_status: TaskStatus[int] | None = None,
+    ) -> ProcessWorkerResult:
+        if not await self._is_plainly_playheads(flow_run, configuration):
+            return await super().run(flow_run, configuration, task_status)
+        process = self._spares.pop() if self._spares else None
+        if process is None or process.returncode is not None:
+            process = await _start_spare()
+        assert process.stdin
+        self._processes.add(process)
+        orders = {name: value for name, value in configuration.env.items() if value is not None}
+        process.stdin.write(json.dumps(orders).encode() + b"\n")
+        (task_status or anyio.TASK_STATUS_IGNORED).started(process.pid)
+        with anyio.move_on_after(_RESTOCK_SECONDS):
+            await process.wait()
+        await self._restock()
+        code = await process.wait()
+        self._processes.remove(process)
+        state = (await self.client.read_flow_run(flow_run.id)).state
+        if state and state.is_cancelling():  # before the flow could notice, or after
+            await self.client.set_flow_run_state(flow_run.id, Cancelled())
+        return ProcessWorkerResult(status_code=code, identifier=str(process.pid))
+
+    async def _is_plainly_playheads(self, run: FlowRun, job: ProcessJobConfiguration) -> bool:
+        if run.deployment_id is None or job.working_dir or "-m prefect.engine" not in job.command:
+            return False
+        deployment = await self.client.read_deployment(run.deployment_id)
+        return str(deployment.entrypoint).startswith("playhead.") and not deployment.pull_steps
+
+    async def _restock(self) -> None:
+        async with self._restocking:
+            if not self._spares:
+                self._spares.append(await _start_spare())
+
+
+async def _start_spare() -> Process:
+    command = tied_command("playhead.deployments.spare")
+    return await asyncio.create_subprocess_exec(*command, stdin=PIPE, **apart_from_the_terminal())
+
+
+async def _end(process: Process) -> None:
+    assert process.stdin
+    process.stdin.close()
+    await process.wait()
+
+
+async def _serve() -> None:
+    loop, serving = asyncio.get_running_loop(), asyncio.current_task()
+    assert serving
+    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(serving.cancel))
+    with suppress(asyncio.CancelledError):
+        await ReadyWorker(sys.argv[1]).serve()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve())

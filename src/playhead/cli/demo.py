@@ -1,0 +1,75 @@
+"""`playhead demo`."""
+
+import logging
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from playhead.cli.app import say, show
+from playhead.cli.flags import Given, command
+from playhead.deployments.environment import local_api, point_at_prefect
+
+if TYPE_CHECKING:
+    from prefect.states import State
+
+_PLAY = {"scenario": "01-ais-dark-near-cable", "end": "+30m", "pace": "accelerated", "speed": 600}
+_BARE_SERVER = {
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+}
+
+
+@command({})
+def demo_command(given: Given) -> int:
+    """Run a bundled scenario as a Prefect flow, with no account and no network.
+
+    Its Prefect server is temporary. For one that stays, with its UI, use `playhead up`.
+
+    Example: playhead demo
+    """
+    with TemporaryDirectory(prefix="playhead-demo-", ignore_cleanup_errors=True) as folder:
+        output = Path(folder, "events.ndjson")
+        state = _run_flow(folder, output)
+        if not state.is_completed():
+            say(f"The flow run ended {state.name}: {state.message}")
+            return 1
+        events, report = output.read_text(encoding="utf-8").splitlines(), state.result()
+    say("\nThe first event of each stream, as it was delivered:")
+    for stream in report.streams:
+        show(next((line for line in events if f'"_stream":"{stream}"' in line), ""))
+    say(f"\n{report}\n\nThe flow run ended {state.name}.")
+    say("Next: `playhead up` starts Prefect's UI and the console.")
+    return 0
+
+
+def _run_flow(folder: str, output: Path) -> "State[Any]":
+    from playhead.deployments.stack import answers, free_port, server_part
+
+    # The demo touches no server and no database of the user's.
+    for name in [name for name in os.environ if name.upper().startswith("PREFECT_")]:
+        del os.environ[name]
+    os.environ["PREFECT_HOME"] = folder
+    point_at_prefect(local_api(port := free_port()))
+    say("Starting a temporary Prefect server.")
+    with server_part(port, _BARE_SERVER) as server:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+
+        from playhead.deployments.blocks import FileBlock
+        from playhead.flows.replay import replay
+        from playhead.sources.scenarios import BUNDLED
+
+        # This server has no UI to link to.
+        logging.getLogger("prefect.flow_runs").addFilter(
+            lambda record: not record.getMessage().startswith("View at")
+        )
+        server.wait_until(lambda: answers(port))
+        FileBlock(output=str(output)).save("demo")
+        try:
+            return replay(
+                **_PLAY, scenarios_dir=str(BUNDLED), target_block="demo", return_state=True
+            )
+        finally:  # while there is still a server to take them
+            APILogWorker.drain_all()
+            EventsWorker.drain_all()

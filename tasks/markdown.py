@@ -1,0 +1,48 @@
+"""The pages that runs leave as artifacts."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+
+from playhead.play.report import Report
+from playhead.tasks.chart import events_over_time
+from playhead.text import printable
+from playhead.timeline import Timeline
+
+_MOST_ROWS = 200
+
+
+def plain(text: object) -> str:
+    """Text that stays text: Prefect's UI renders HTML and links in Markdown."""
+    one_line = printable(" ".join(str(text).split()))
+    escaped = re.sub(r"[\\`*_{}\[\]<>#|!~&$]", r"\\\g<0>", one_line)
+    # An empty comment keeps an address from becoming a link.
+    return re.sub(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?=@)", "<!-- -->", escaped)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def cell(value: object) -> str:
+        return f"{value:,}" if isinstance(value, int) else plain(value)
+
+    rows = list(rows)
+    rules = ["--:" if isinstance(value, int) else ":--" for value in (rows or [headings])[0]]
+    lines = [headings, rules, *([*map(cell, row)] for row in rows[:_MOST_ROWS])]
+    rest = f"\n\nAnd {len(rows) - _MOST_ROWS:,} more." if len(rows) > _MOST_ROWS else ""
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + rest
+
+
+def report_page(report: Report, timeline: Timeline) -> str:
+    details = [
+        f"- **{label}:** {plain(text)}"
+        for label, text in report.details().items()
+        if label != "Streams"
+    ]
+    parts = [f"**{plain(report.headline)}**", "\n".join(details)]
+    if timeline:
+        chart = b64encode(events_over_time(timeline).encode()).decode()
+        rows = [(name, n, report.streams.get(name, 0)) for name, n in timeline.counts().items()]
+        parts += [
+            f"![Events over time](data:image/svg+xml;base64,{chart})",
+            table(["Stream", "Events in the window", "Sent"], rows),
+        ]
+    return "\n\n".join(parts)
