@@ -59,6 +59,8 @@ class Identity(ThreadedServer):
             "appid": client_id,
             "oid": str(uuid.uuid5(uuid.NAMESPACE_OID, client_id)),
             "tid": TENANT_ID,
+            "iss": f"https://sts.windows.net/{TENANT_ID}/",
+            **dict.fromkeys(["iat", "nbf"], min(int(time.time()), expiry)),
             "exp": expiry,
             "uti": uuid.uuid4().hex,
         }
