@@ -23,6 +23,7 @@ class _Settings(BaseSettings):
 
     cache_dir: str | None = None
     cache_gb: str | None = None
+    blob_endpoint: str | None = None
 
 
 def read_settings(fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def read_settings(fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
         raise BadInput(".env: is not UTF-8 text. Save it as UTF-8.") from None
     refuse_shared_keys(values.values())
     for name in _Settings.model_fields.keys() & values.keys():
-        # The cache reads these itself, and so do the workers that this process starts.
+        # The engine reads these itself, and so do the workers that this process starts.
         os.environ[f"PLAYHEAD_{name.upper()}"] = values.pop(name)
     return {
         name: [part.strip() for part in text.split(",")]
