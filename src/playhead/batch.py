@@ -2,7 +2,7 @@
 
 import binascii
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
@@ -80,7 +80,7 @@ class Batch:
             events = self.events[rows]
             parts = [None if part is None else part[rows] for part in self._columns]
         else:
-            events, numbers = self.events.take(rows), pa.array(rows)
+            events, numbers = self.events.take(rows), columns.row_numbers(rows)
             parts = [None if part is None else part.take(numbers) for part in self._columns]
         return type(self)(self.catalogue, events, *parts)
 
@@ -96,20 +96,18 @@ class Batch:
         parts = zip(*(batch._columns for batch in batches), strict=True)
         return cls(
             first.catalogue,
-            np.frombuffer(bytearray().join(batch.events.tobytes() for batch in batches), EVENT),
+            np.frombuffer(
+                bytearray().join(batch.events.view(np.uint8).data for batch in batches), EVENT
+            ),
             *(None if part[0] is None else pa.concat_arrays(part) for part in parts),
         )
-
-    def with_own_events(self) -> Self:
-        """A batch whose `events` can be changed without changing this one's."""
-        return replace(self, events=self.events.copy())
 
     @property
     def nbytes(self) -> int:
         return sum(len(columns.data_of(part)) for part in self._columns if part is not None)
 
     def stream_names(self) -> Column:
-        return self.catalogue.name_column.take(self.events["stream"])
+        return self.catalogue.name_column.take(columns.row_numbers(self.events["stream"]))
 
     def event_ids(self) -> Column:
         digits = binascii.hexlify(self.events["id"].astype("<u8").tobytes())
@@ -117,7 +115,7 @@ class Batch:
 
     def tagged(self, emitted: bytes, end: bytes = b"") -> Column:
         """Each event as one line of JSON with the control fields in it, followed by `end`."""
-        tags = self.catalogue.tags.take(self.events["stream"])
+        tags = self.catalogue.tags.take(columns.row_numbers(self.events["stream"]))
         tail = b'","_emit_ts":"%b"}%b' % (emitted, end)
         return columns.joined(self.bodies, tags, self.event_ids(), tail)
 

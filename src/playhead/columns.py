@@ -13,6 +13,7 @@ Numbers: TypeAlias = npt.NDArray[Any]
 
 BYTES = pa.large_binary()
 TEXT = pa.large_string()
+_INT64 = pa.int64()
 
 
 def from_bytes(values: Iterable[bytes | None]) -> Column:
@@ -23,6 +24,12 @@ def cut(data: Any, offsets: Numbers) -> Column:
     """A column that views a buffer, cut at the given int64 offsets."""
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(BYTES, len(offsets) - 1, buffers)
+
+
+def row_numbers(rows: Numbers) -> Column:
+    """Row numbers for `take`. Arrow's own conversion is slow, and imports pandas if it can."""
+    rows = np.ascontiguousarray(rows, np.int64)
+    return pa.Array.from_buffers(_INT64, len(rows), [None, pa.py_buffer(rows)])
 
 
 def offsets_from(sizes: Numbers) -> Numbers:

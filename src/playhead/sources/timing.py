@@ -112,11 +112,11 @@ def likely_times(record: dict[str, object], prefix: str = "") -> Iterator[tuple[
             continue
         if isinstance(value, dict) and prefix.count(".") < 3:
             yield from likely_times(value, f"{prefix}{name}.")
-        elif isinstance(value, str) and looks_like_time(value):
+        elif isinstance(value, str) and _looks_like_time(value):
             yield prefix + name, value
 
 
-def looks_like_time(text: str) -> bool:
+def _looks_like_time(text: str) -> bool:
     for day_first in (True, False):
         with suppress(ValueError):
             Spelling(day_first=day_first).parse(text)

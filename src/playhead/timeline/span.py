@@ -80,14 +80,17 @@ class Span:
         on_disk = wanted[by_run]
         offsets = columns.offsets_from(self._sizes[on_disk])
         data = self._bytes(on_disk, offsets)
-        events = self.events[start:stop].copy()
+        # Copied as bytes, which is several times as fast as field by field.
+        events = self.events[start:stop].view(np.uint8).copy().view(EVENT)
         if not any(extras):
-            return Batch(catalogue, events, columns.cut(data, offsets).take(rank))
+            return Batch(
+                catalogue, events, columns.cut(data, offsets).take(columns.row_numbers(rank))
+            )
         rows = self._rows.take(on_disk)
         sizes = np.column_stack([rows["body"], rows["key"], rows["original"]])
         thirds = columns.cut(data, columns.offsets_from(sizes.ravel()))
         parts: list[Column | None] = [
-            thirds.take(rank * 3 + number) if present else None
+            thirds.take(columns.row_numbers(rank * 3 + number)) if present else None
             for number, present in enumerate((True, *extras))
         ]
         return Batch(catalogue, events, *parts)

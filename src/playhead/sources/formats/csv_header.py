@@ -10,8 +10,6 @@ from playhead.errors import BadInput
 from playhead.limits import MEGABYTE
 from playhead.sources.files import DataFile
 from playhead.sources.formats.json_text import NOT_UTF8
-from playhead.sources.formats.tables import column_named
-from playhead.sources.timing import looks_like_time
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
@@ -44,16 +42,19 @@ def find_header(file: DataFile, time_fields: Sequence[str]) -> Header | None:
         return None
     widths = Counter((separator, len(cells)) for _, separator, cells in rows)
 
-    def likelihood(row: tuple[int, str, list[str]]) -> tuple[bool, bool, int, bool, int]:
-        """A header names the time field, and is as wide as the rows. Of equals, the first."""
-        end, separator, cells = row
-        names_time = any(column_named(cells, field) for field in time_fields)
-        is_label_row = 2 * sum(map(bool, cells)) > len(cells) and not any(
-            map(looks_like_time, cells)
-        )
-        return names_time, len(cells) > 1, widths[separator, len(cells)], is_label_row, -end
+    wanted = {field.casefold() for field in time_fields}
 
-    end, separator, cells = max(rows, key=likelihood)
+    def likelihood(row: tuple[int, str, list[str]]) -> tuple[bool, bool, int]:
+        """A header names the time field, and is as wide as the rows."""
+        _, separator, cells = row
+        names_time = not wanted.isdisjoint(map(str.casefold, cells))
+        return names_time, len(cells) > 1, widths[separator, len(cells)]
+
+    best = max(map(likelihood, rows))
+    likely = [row for row in rows if likelihood(row) == best]
+    # A title may be padded to the width of the table, but it fills few cells.
+    filled = (row for row in likely if best[0] or 2 * sum(map(bool, row[2])) > len(row[2]))
+    end, separator, cells = next(filled, likely[0])
     if twice := [name for name, count in Counter(cells).items() if name and count > 1]:
         raise BadInput(f"{file.name}:{end}: two columns are named {twice[0]!r}. Rename one.")
     is_padded = lines[end - 1].count(f"{separator} ") == len(cells) - 1 > 0
