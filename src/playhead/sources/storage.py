@@ -2,16 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Protocol
 
 from playhead.credentials import SignIn
-from playhead.errors import BadInput, PlayheadError
-from playhead.secrets import redact
-
-_AZURE_PROTOCOLS = ("abfs", "abfss", "az")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,117 +98,9 @@ class LocalFolder:
         return self.path / name
 
 
-@dataclass(frozen=True)
-class RemoteFolder:
-    url: str
-    system: Any
-    path: str
-
-    def __str__(self) -> str:
-        return self.url
-
-    @property
-    def name(self) -> str:
-        return PurePosixPath(self.path).name
-
-    def child(self, name: str) -> "RemoteFolder":
-        return RemoteFolder(f"{self.url}/{name}", self.system, f"{self.path}/{name}")
-
-    def parent(self) -> "RemoteFolder":
-        return RemoteFolder(self.url.rpartition("/")[0], self.system, self.path.rpartition("/")[0])
-
-    def _details(self) -> dict[str, Any]:
-        # Not `isfile` and `isdir`, which would turn a refused identity into "no such scenario".
-        with _reaching(self.url):
-            try:
-                return dict(self.system.info(self.path))
-            except FileNotFoundError:
-                return {}
-
-    def is_file(self) -> bool:
-        return self._details().get("type") == "file"
-
-    def is_dir(self) -> bool:
-        return self._details().get("type") == "directory"
-
-    def subfolders(self) -> list[str]:
-        with _reaching(self.url):
-            items = self.system.ls(self.path, detail=True)
-        return [PurePosixPath(item["name"]).name for item in items if item["type"] == "directory"]
-
-    def files(self) -> list[Entry]:
-        with _reaching(self.url):
-            found = self.system.find(self.path, detail=True)
-        entries = [
-            _entry(path.lstrip("/").removeprefix(self.path.lstrip("/")).lstrip("/"), details)
-            for path, details in found.items()
-        ]
-        return [entry for entry in entries if not any(map(is_hidden, entry.name.split("/")))]
-
-    def entry(self, name: str) -> Entry:
-        return _entry(name, self.child(name)._details())
-
-    def read(self, entries: Sequence[Entry], most: int) -> list[bytes]:
-        paths = [f"{self.path}/{entry.name}" for entry in entries]
-        ends = [most if entry.size > most else None for entry in entries]
-        with _reaching(self.url):
-            contents: list[bytes | Exception] = self.system.cat_ranges(paths, 0, ends)
-            for content in contents:
-                if isinstance(content, Exception):
-                    raise content
-        return [content for content in contents if not isinstance(content, Exception)]
-
-    def local_path(self, name: str, new_file: Callable[[], Path]) -> Path:
-        copy = new_file()
-        with _reaching(f"{self.url}/{name}"):
-            self.system.get_file(f"{self.path}/{name}", str(copy))
-        return copy
-
-
-def _entry(name: str, details: dict[str, Any]) -> Entry:
-    return Entry(
-        name, details.get("size") or 0, str(details.get("etag") or details.get("ETag") or "")
-    )
-
-
-@contextmanager
-def _reaching(url: str) -> Iterator[None]:
-    """A store's own errors are of any type. They may pass, so they are not bad input."""
-    try:
-        yield
-    except Exception as error:
-        advice = (
-            " The identity needs the role Storage Blob Data Reader."
-            if url.partition("://")[0] in _AZURE_PROTOCOLS
-            else ""
-        )
-        cause = redact(str(error).partition("\n")[0] or type(error).__name__)
-        raise PlayheadError(f"{url}: cannot be read: {cause}.{advice}") from None
-
-
 def folder_at(location: str, sign_in: SignIn) -> Folder:
-    protocol, is_url, _ = location.partition("://")
-    if not is_url:
+    if "://" not in location:
         return LocalFolder(Path(os.path.expanduser(location)))  # noqa: PTH111 - never raises
-    import fsspec
+    from playhead.sources.remote import folder_at_url
 
-    try:
-        options = _azure_options(location, sign_in) if protocol in _AZURE_PROTOCOLS else {}
-        system, path = fsspec.url_to_fs(
-            location, skip_instance_cache=True, use_listings_cache=False, **options
-        )
-    except (ImportError, ValueError, OSError) as error:
-        raise BadInput(f"{location}: cannot be opened: {error}") from None
-    if protocol == "file":
-        return LocalFolder(Path(path))
-    return RemoteFolder(location.rstrip("/"), system, path.rstrip("/"))
-
-
-def _azure_options(location: str, sign_in: SignIn) -> dict[str, object]:
-    # adlfs would prefer these to the identity that it is given.
-    for secret in ("CONNECTION_STRING", "ACCOUNT_KEY", "SAS_TOKEN"):
-        if os.environ.get(f"AZURE_STORAGE_{secret}"):
-            raise ValueError(f"Playhead uses Entra identities only: unset AZURE_STORAGE_{secret}")
-    if "@" not in location:
-        raise ValueError("write it as abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH")
-    return {"credential": sign_in(), "anon": False}
+    return folder_at_url(location, sign_in)
