@@ -49,7 +49,7 @@ def _texts(column: Column) -> Column:
     return (_whole_numbers(column) if pa.types.is_floating(column.type) else column).cast(TEXT)
 
 
-_WANTED = {
+_WANTED: dict[Callable[[Column], Column], str] = {
     _whole_numbers: "whole numbers",
     _nanoseconds: "durations or nanoseconds",
     _texts: "text",
