@@ -90,4 +90,5 @@ def message_body(payload: bytes) -> bytes:
     if not line.startswith(b"{"):
         return b'{"_payload":%b,' % line
     line = without_control_fields(line)
-    return b"{" if line == b"{}" else line[:-1] + b","
+    # Closing a body replaces its last byte, so an empty one needs a byte to spare.
+    return b"{ " if line == b"{}" else line[:-1] + b","
