@@ -135,7 +135,12 @@ class Player:
             if count := len(self._schedule.timeline):
                 if self._position >= self._end:
                     self._anchor(self._resting_offset())
-                self._end = ENDLESS if loop else max(-(-self._position // count), 1) * count
+                # At a pass's first event, only the clock tells whether that pass has begun.
+                has_begun = self._position < self._end and (
+                    self._resting_offset() >= self._position // count * self._schedule.period
+                )
+                passes = max(-(-(self._position + has_begun) // count), 1)
+                self._end = ENDLESS if loop else passes * count
                 self._ahead = None
                 self._wake.set()
 
