@@ -40,7 +40,9 @@ def demand_of(schedule: Schedule, sizes: Sizes, pass_bytes: int, *, packed: bool
     seconds, peak = schedule.expected_seconds, None
     if count and (schedule.speed or options.max_rate):
         plan = _Plan(schedule, sizes)
-        seconds, peak = plan.seconds(), plan.peak(pass_bytes)
+        peak = plan.peak(pass_bytes)
+        if options.max_rate:  # a late burst that is held back ends later than either alone says
+            seconds = plan.seconds()
     return Demand(
         options.pace,
         schedule.speed,
