@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from urllib.parse import quote
 
 import httpx
 from playwright.sync_api import sync_playwright
@@ -77,8 +78,8 @@ class Console:
 
     def settle(self, session):
         """Wait until the server has seen the files as they are. A play looks at them afresh."""
-        self.http.post(f"/sessions/{session}", json={"target": "none of them"})
-        return self.get(f"/summaries/{session}")
+        self.http.post(f"/sessions/{quote(session)}", json={"target": "none of them"})
+        return self.get(f"/summaries/{quote(session)}")
 
 
 def _accepted(response):

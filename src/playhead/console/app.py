@@ -12,6 +12,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from playhead.console.errors import Conflict, NotFound
 from playhead.console.guard import BODY_BYTES, DOCS_PATH, Guard
@@ -23,7 +24,7 @@ from playhead.options import ReplayOptions, problems_in
 from playhead.text import flag, printable, shortened
 
 _STATIC = Path(__file__).with_name("static")
-_STATUSES = {NotFound: 404, Conflict: 409, BadInput: 422}
+_STATUSES: dict[type[Exception], int] = {NotFound: 404, Conflict: 409, BadInput: 422}
 _FIELDS = {flag(name): name for name in ReplayOptions.model_fields}
 
 
@@ -42,7 +43,6 @@ def create_app(parts: Parts, options: ServerOptions) -> FastAPI:
         static_url=f"{DOCS_PATH}static",
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         generate_unique_id_function=lambda route: route.name,
-        max_body_size=BODY_BYTES,
     )
     app.state.parts = parts
     app.include_router(_api(parts, options))
@@ -53,6 +53,8 @@ def create_app(parts: Parts, options: ServerOptions) -> FastAPI:
     app.get("/", name="console", include_in_schema=False)(
         lambda: FileResponse(_STATIC / "index.html")
     )
+    # For a body of no stated length. The guard refuses the others sooner.
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=BODY_BYTES)
     app.add_middleware(Guard, options=options)
     app.add_exception_handler(PlayheadError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse_malformed)

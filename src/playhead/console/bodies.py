@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from playhead.options import LoadOptions, Options, PaceOptions, Positive, WindowOptions
 
@@ -13,7 +13,11 @@ Offset = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 _LOAD = LoadOptions.model_fields
 
 
-class ReplayRequest(PaceOptions, WindowOptions):
+class _Body(Options):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns about a model that is built late
+
+
+class ReplayRequest(PaceOptions, WindowOptions, _Body):
     """The options of `playhead replay` that concern what is played, and when."""
 
     stream: list[str] = Field([], description=_LOAD["stream"].description)
@@ -33,7 +37,7 @@ class ReplayRequest(PaceOptions, WindowOptions):
         return described | {"examples": [{"pace": "accelerated", "speed": 10}]}
 
 
-class TargetChoice(Options):
+class TargetChoice(_Body):
     target: str = Field("", description="One of the server's targets. Default: the first.")
 
 
@@ -57,7 +61,7 @@ class Selection(TargetChoice):
     ids: list[str] = Field(min_length=1, max_length=MOST_SELECTED)
 
 
-class Seek(Options):
+class Seek(_Body):
     """Name either an offset or a message."""
 
     offset: Offset | None = Field(None, description="Seconds from the scenario's start.")
@@ -70,25 +74,25 @@ class Seek(Options):
         return self
 
 
-class RunSeek(Options):
+class RunSeek(_Body):
     offset: Offset = Field(description="Seconds from the start of the pass that is playing.")
 
 
-class RunSpeed(Options):
+class RunSpeed(_Body):
     speed: Positive
 
 
-class Speed(Options):
+class Speed(_Body):
     speed: Positive | None = Field(description="1 is real time. Null is as fast as possible.")
 
 
-class Loop(Options):
+class Loop(_Body):
     loop: bool
 
 
-class Topics(Options):
+class Topics(_Body):
     exclude_stream: list[str] = Field(description="The topics that are off. All others are on.")
 
 
-class Follow(Options):
+class Follow(_Body):
     follow_clock: bool

@@ -181,7 +181,7 @@ class Play:
             session=self._snapshot.session,
             revision=self._edition.revision,
             target=self._playback.target.address,
-            state="failed" if self._failure else "stopped" if self.is_closed else status.state,
+            state="failed" if self._failure else status.state,
             offset=offset,
             passes=passes,
             position=status.position,

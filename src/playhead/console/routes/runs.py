@@ -39,7 +39,9 @@ def start_run(request: RunRequest, service: Service) -> runs.RunLink:
         )
     folder = edition.scenario.folder
     place = folder.path.absolute() if isinstance(folder, LocalFolder) else folder
-    values = service.library.reading.model_dump() | request.model_dump() | {"scenario": str(place)}
+    values = {"scenario": str(place)}
+    for options in (service.library.reading, request):
+        values |= options.model_dump(exclude_unset=True)
     return runs.start_replay(validated(ReplayOptions, values), request.target_block)
 
 

@@ -8,7 +8,9 @@ const LOADING_MS = 400;
 const PULSE_MS = 5000;
 
 let overviewTimer;
-let outlineTurn = 0;
+// Answers may overtake each other, so only that to the latest question counts.
+let [overviewTurn, outlineTurn] = [0, 0];
+let isOutlineInDoubt = false;
 let socket;
 
 export async function connect() {
@@ -49,8 +51,11 @@ function hear(message) {
   if (message.type === "clock") update({ clock: message.clock });
 }
 
-async function refreshOverview(rereadOutline = false) {
+async function refreshOverview(doubtsOutline = false) {
+  const turn = ++overviewTurn;
+  isOutlineInDoubt ||= doubtsOutline;
   const overview = await get("/summaries");
+  if (turn !== overviewTurn) return;
   const targets = Object.keys(overview.targets);
   update({ overview, target: targets.includes(state.target) ? state.target : targets[0] });
   clearTimeout(overviewTimer);
@@ -60,7 +65,8 @@ async function refreshOverview(rereadOutline = false) {
   const wanted = state.session ?? fragment().get("session");
   const summary = overview.sessions.find(({ session }) => session === wanted) ?? overview.sessions[0];
   if ((summary?.session ?? null) !== state.session) choose(summary?.session ?? null);
-  else if (summary && (rereadOutline || summary.revision !== state.outline?.revision)) readOutline();
+  else if (summary && (isOutlineInDoubt || summary.revision !== state.outline?.revision)) readOutline();
+  isOutlineInDoubt = false;
 }
 
 export function choose(session) {

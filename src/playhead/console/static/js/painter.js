@@ -2,6 +2,9 @@
 
 const [SEA, GRID, DIM, ALARM, MARK] = ["#0b1828", "#8fc4ff14", "#7f92ad", "#ff6b74", "#ffc247"];
 const MOST_LABELS = 40;
+// A label keeps its corner until another is clearly better, so that it does not flicker.
+const LOYALTY = 2;
+const lastCorners = new Map();
 
 /** The first of 1, 2, 5, 10, 20 and so on that is at least `least`. */
 function roundUp(least) {
@@ -14,7 +17,8 @@ export class Painter {
     const { fontSize, fontFamily } = getComputedStyle(document.documentElement);
     Object.assign(this, { context, projection, colourOf, fontFamily, rem: parseFloat(fontSize) });
     Object.assign(context, { lineJoin: "round", lineCap: "round", textBaseline: "middle" });
-    this.taken = [];
+    this.taken = []; // by labels
+    this.inked = []; // by trails
   }
 
   paint({ tracks, shapes, chains }) {
@@ -110,7 +114,9 @@ export class Painter {
 
   trail({ topic, legs }, isUpper) {
     legs.forEach((leg, index) => {
-      this.stroke(leg.map((report) => this.at(report)), this.colourOf(topic), isUpper ? 0.15 : 0.26, isUpper ? 1 : 0.55);
+      const pixels = leg.map((report) => this.at(report));
+      this.stroke(pixels, this.colourOf(topic), isUpper ? 0.15 : 0.26, isUpper ? 1 : 0.6);
+      this.inked.push(...pixels.filter((_, at) => at % 4 === 0));
       if (index) this.stroke([this.at(legs[index - 1].at(-1)), this.at(leg[0])], ALARM, 0.11, 0.9, [0.15, 0.45]);
     });
   }
@@ -168,16 +174,24 @@ export class Painter {
     }
   }
 
-  /** At the first free corner around a pixel, or not at all. */
+  /** At the corner around a pixel where it covers the least, unless all have a label already. */
   label(text, [x, y], colour, clearance, weight = 600) {
     const { rem, projection } = this;
     this.context.font = this.font(0.9, weight);
     const [width, gap] = [this.context.measureText(text).width, clearance * rem];
-    const corners = [-1, 1].flatMap((side) => [x + gap * 0.8, x - gap * 0.8 - width].map((left) => [left, y + side * (gap * 0.6 + 0.5 * rem)]));
-    const collides = (left, middle) => ([l, m, w]) => Math.abs(m - middle) < 1.1 * rem && left < l + w && l < left + width;
-    const spot = corners.find(([left, middle]) => left > 0 && left + width < projection.width && !this.taken.some(collides(left, middle)));
-    if (!spot) return;
-    this.taken.push([...spot, width]);
-    this.write(text, ...spot, colour, 0.9, weight);
+    const corners = [-1, 1].flatMap((side) =>
+      [x + gap * 0.8, x - gap * 0.8 - width].map((left) => [left, y + side * (gap * 0.6 + 0.5 * rem)]),
+    );
+    const covers = (left, middle, reach) => ([l, m, w = 0]) => Math.abs(m - middle) < reach && left < l + w && l < left + width;
+    const costs = corners.map(([left, middle], corner) => {
+      if (left < 0 || left + width > projection.width || this.taken.some(covers(left, middle, 1.1 * rem))) return Infinity;
+      const covered = this.inked.filter(covers(left, middle, 0.6 * rem)).length;
+      return corner === lastCorners.get(text) ? covered / 2 - LOYALTY : covered;
+    });
+    const best = costs.indexOf(Math.min(...costs));
+    if (costs[best] === Infinity) return;
+    lastCorners.set(text, best);
+    this.taken.push([...corners[best], width]);
+    this.write(text, ...corners[best], colour, 0.9, weight);
   }
 }

@@ -2,7 +2,7 @@
 
 const METRES_PER_DEGREE = 111_320;
 const LEAST_DEGREES = 0.002;
-const FILL = 0.84;
+const FILL = 0.88;
 
 export class Projection {
   /** `points` are pairs of latitude and longitude, all of which fit until the user zooms. */

@@ -1,0 +1,124 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.standins import wait_until
+
+HOUR_MS = 3_600_000
+TOKEN = "correct-horse/battery+staple="
+# A record's name, since Windows allows no markup in the name of a file.
+MARKUP = "<img src=x onerror=document.title='run'><b>bold</b>"
+
+expect.set_options(timeout=30_000)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def drag_playhead(page, share):
+    box = page.get_by_role("slider", name="Playhead").bounding_box()
+    page.mouse.move(box["x"] + 5, box["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(box["x"] + share * box["width"], box["y"] + 5, steps=3)
+    page.mouse.up()
+
+
+def test_a_whole_exercise_reaches_kafka(serve, kafka, page):
+    def received(count):
+        expect(page.locator("#sent")).to_have_text(str(count))
+        return [(record.topic, record.json()["hour"]) for record in kafka.drain()]
+
+    console = serve("--target", "kafka", *kafka.options)
+    page.goto(console.url)
+    expect(page.get_by_text("No scenarios yet")).to_be_visible()
+
+    for hour in range(5):
+        console.write(
+            f"drill/orders/{hour * HOUR_MS}_Order_{hour}.json", json.dumps({"hour": hour})
+        )
+    console.write("drill/noise/1_Static.json", '{"hour": -1}')
+    expect(page.locator("#message-list li")).to_have_count(6)
+    log = [{"topic": "radio", "offset": 0, "value": {"name": MARKUP, "hour": 2**64 + 1}}]
+    console.write("drill/radio/log.json", json.dumps(log))
+    page.locator("#message-list").get_by_text(MARKUP).click()
+    expect(page.locator("#payload-title")).to_have_text(MARKUP)
+    expect(page.locator("#payload-text")).to_contain_text(f'"{MARKUP}",\n  "hour": {2**64 + 1}')
+    expect(page.locator("#stage img, #stage b")).to_have_count(0)
+
+    for topic in ("noise", "radio"):
+        page.get_by_role("switch", name=topic).uncheck()
+    expect(page.locator("#message-list li")).to_have_count(5)
+    button(page, "Play").click()
+    assert received(1) == [("orders", 0)]
+    expect(page.locator("#target-name")).to_have_text(f"kafka {kafka.bootstrap_servers}")
+
+    page.keyboard.press("Space")
+    expect(page.locator("#state")).to_have_text("Paused")
+    button(page, "Step").click()
+    assert received(2)[1:] == [("orders", 1)]
+    expect(page.locator("#message-list .next")).to_contain_text("Order 2")
+
+    drag_playhead(page, 0.7)
+    expect(page.locator("#message-list .next")).to_contain_text("Order 3")
+    page.keyboard.press("n")
+    assert received(3)[2:] == [("orders", 3)]
+
+    page.keyboard.press("+")
+    expect(page.locator("#speeds [aria-pressed=true]")).to_have_text(re.compile("^2"))
+    button(page, "Max").click()
+    page.keyboard.press("Space")
+    expect(page.locator("#state")).to_have_text("Ended")
+    assert received(4) == [("orders", hour) for hour in (0, 1, 3, 4)]
+
+    page.get_by_label("Pick Order 2").check()
+    page.get_by_label("Pick Order 0").check()
+    button(page, "Send 2").click()
+    expect(page.locator("#toast")).to_contain_text("Sent 2 messages")
+    assert received(4)[4:] == [("orders", 0), ("orders", 2)]
+
+
+def test_the_ship_is_dark_wherever_the_playhead_is_dropped(console, page):
+    def pixels():
+        return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+
+    page.goto(f"{console.url}#session=01-ais-dark-near-cable")
+    expect(page.locator("#map")).to_be_visible()
+    at_start = pixels()
+    drag_playhead(page, 0.5)
+    expect(page.locator("#silent")).to_contain_text(re.compile("VELDRA MERIDIAN.*since 05:40:00"))
+    assert pixels() != at_start
+    expect(page.locator("#message-list .next")).to_contain_text(re.compile("05:5[45]"))
+    for share in (0.9, 0.1):
+        drag_playhead(page, share)
+        expect(page.locator("#silent")).to_be_empty()
+    assert console.get("/plays") == []
+
+
+def test_locked_faulty_and_disconnected_states(serve, page):
+    console = serve("--token", TOKEN, "--clock-silence", "0.1s")
+    console.write("drill/orders/1_Whole.json", "{}")
+    page.goto(console.url)
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.locator("#message-list")).to_contain_text("Whole")
+
+    console.write("drill/orders/2_Half.json", "{")
+    expect(page.locator("#sessions")).to_contain_text("1 file with a fault")
+    expect(page.locator("#notices")).to_contain_text("orders/2_Half.json")
+
+    console.http.headers["authorization"] = f"Bearer {TOKEN}"
+    console.post("/clock", timeElapsed=0, trialTimeSpeed=1)
+    expect(page.locator("#clock")).to_contain_text("silent")
+
+    console.process.terminate()
+    expect(page.locator("#offline")).to_be_visible()
+    wait_until(lambda: console.process.poll() is not None)
+    serve("--token", TOKEN, port=console.port)
+    expect(page.locator("#offline")).to_be_hidden()
+
+
+def test_the_api_pages_need_no_network(console, page):
+    page.goto(f"{console.url}api-docs/")
+    expect(page.get_by_text("Play Session")).to_be_visible()
