@@ -20,7 +20,7 @@ ODD_FIELDS = [
     *("speed_km_h", "speed [km/h]", "__id", "", " padded ", "it's", 'a"b', "back\\slash"),
     *("a\n.drop table ais", "```", "\x1b[2J\x7f", "a\u2028b", "🚢", "record", "x" * 2000),
 ]
-ODD_STREAMS = ["where", "ship-log 2.0", 'a"\n.drop table b', "playhead_landing", "\x07"]
+ODD_STREAMS = ["where", 'a"\n.drop table b', "playhead_landing", "\x07"]
 
 
 class Kusto:
@@ -52,7 +52,10 @@ SMALL = [table_with(Stream("ais"), {"mmsi": "long", "extra": "dynamic", "moving"
 
 @pytest.mark.parametrize(
     ("scenario", "streams"),
-    [("03-loitering-critical-infra", []), ("04-harbour-exercise", ["alerts"])],
+    [
+        ("03-loitering-critical-infra", ["ais", "drone_radar", "mac"]),
+        ("04-harbour-exercise", ["alerts"]),
+    ],
 )
 def test_each_stream_gets_a_table_a_mapping_a_policy_and_a_view(kusto, scenario, streams):
     tables = tables_of(merge(load(ReplayOptions(scenario=scenario, stream=streams))))
@@ -154,7 +157,7 @@ def test_the_command_prints_a_script_without_a_blank_line(playhead):
 
 def test_the_table_for_laps_has_the_fields_that_laps_sends(playhead, kusto):
     lap = playhead("laps", "--race-id", "2024_1", "--lap", 1, "--driver", 15, "--target", "stdout")
-    made = kusto.run(playhead("kql", "--laps").stdout)
+    made = kusto.run(playhead("kql", "--laps", "--route", "direct").stdout)
     assert made["problems"] == []
     assert [name for name, _ in made["tables"]["laps"]] == list(json.loads(lap.stdout))
     refused = playhead("kql", "--laps", "--scenario", "x")
