@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from playhead.errors import BadInput
 
 SHARED_KEY = re.compile(
-    r"SharedAccess(Key|Signature)|AccountKey=|Endpoint=sb:|\$ConnectionString", re.IGNORECASE
+    r"SharedAccess(Key|Signature)|AccountKey=|(?<!-)Endpoint=sb:|\$ConnectionString", re.IGNORECASE
 )
 _URL_QUERY = re.compile(r"(/[^\s?#]*)[?#]\S+")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*):[^\s/]*@")
