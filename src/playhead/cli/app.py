@@ -45,6 +45,7 @@ def _app(arguments: list[str]) -> App:
         help_format="plaintext",
         version=_version,
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         # A command that is named brings its own help. The list needs only the summary.
