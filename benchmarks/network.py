@@ -80,6 +80,7 @@ def _kafka(bench: Bench) -> Iterator[Row]:
 
     def kcat(folder: Path, kafka: Any) -> Command:
         options = ["-P", "-b", kafka.bootstrap_servers, "-X", "enable.idempotence=true"]
+        options += ["-X", "linger.ms=50", "-X", "queue.buffering.max.messages=2000000"]
         return ["kcat", *options, "-t", "s0", "-p", "0", "-l", _ready(bench, folder)]
 
     service = Service(

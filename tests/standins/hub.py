@@ -93,8 +93,9 @@ class Hub(HubAddress):
     `count_only` too.
 
     Settable at any time: `partitions`, `max_message_size` (for new links), `delay` (seconds
-    before each acknowledgement), `idle_timeout` (seconds, or None) and `refuse`: "token" at
-    $cbs, or "role" when a sender attaches.
+    before each acknowledgement), `retry_after` (whole seconds that throttling asks for),
+    `idle_timeout` (seconds, or None) and `refuse`: "token" at $cbs, or "role" when a sender
+    attaches.
 
     `faults` (see Faults) takes:
       throttle         reject with server-busy
@@ -113,6 +114,7 @@ class Hub(HubAddress):
         self.name, self.partitions = name, partitions
         self.max_message_size, self.delay = max_message_size, delay
         self.refuse = self.idle_timeout = None
+        self.retry_after = 4
         self.faults = Faults(_FAULTS)
         self.events, self.tokens, self.clients = [], [], set()
         self.count = self.sends = self.bytes = self.connections = 0
@@ -139,6 +141,12 @@ class Hub(HubAddress):
     def close_connections(self):
         """Close every connection now, as the service does with idle ones."""
         self._run(self._close_idle(0))
+
+    def stop_listening(self):
+        async def stop():
+            self._server.close()
+
+        self._run(stop())
 
     def close(self):
         if self._loop.is_closed():

@@ -17,7 +17,7 @@ _CREDIT = 300
 _UNAUTHORIZED = "amqp:unauthorized-access"
 _EXPIRED = "ExpiredToken: The token is expired."
 _NO_ROLE = "Unauthorized access. 'Send' claim(s) are required to perform this operation."
-_BUSY = "The request was terminated because the entity is being throttled. Please wait 4 seconds."
+_BUSY = "The request was terminated because the entity is being throttled. Please wait {} seconds."
 
 
 class HubConnection(asyncio.Protocol):
@@ -166,7 +166,7 @@ class HubConnection(asyncio.Protocol):
             case None:
                 self._later(hub.delay, _settle, delivery)
             case "throttle":
-                busy = Condition("com.microsoft:server-busy", _BUSY)
+                busy = Condition("com.microsoft:server-busy", _BUSY.format(hub.retry_after))
                 self._later(hub.delay, _settle, delivery, busy)
             case "drop" | "store_then_drop":
                 self.drop()

@@ -78,12 +78,24 @@ class Kafka(AbstractContextManager):
 
     def fail_produce(self, error, times=1):
         """Refuse the next produce requests. `KafkaError._TRANSPORT` drops the connection."""
-        for _ in range(times):
-            self._push_reply(error, 0)
+        errors = (ctypes.c_int * times)(*[error] * times)
+        push = self._library.rd_kafka_mock_push_request_errors_array
+        push(self._cluster, _PRODUCE, c_size_t(times), errors)
 
     def acknowledge_late(self, seconds):
         """Store the next produce request at once, and answer it after `seconds`."""
-        self._push_reply(0, seconds)
+        reply = 0, round(seconds * 1000)
+        self._mock("broker_push_request_error_rtts", _BROKER, _PRODUCE, c_size_t(1), *reply)
+
+    def late_answers_left(self):
+        """How many calls of `acknowledge_late` have not met a request yet."""
+        count = c_size_t()
+        self._mock("broker_error_stack_cnt", _BROKER, _PRODUCE, ctypes.byref(count))
+        return count.value
+
+    def clear_errors(self):
+        """Forget the errors of `fail_produce` that have not met a request yet."""
+        self._library.rd_kafka_mock_clear_request_errors(self._cluster, _PRODUCE)
 
     def fail_topic(self, name, error):
         """Report `error` in the topic's metadata from now on; 0 ends that."""
@@ -113,10 +125,6 @@ class Kafka(AbstractContextManager):
 
     def __exit__(self, *exception):
         self.close()
-
-    def _push_reply(self, error, seconds):
-        reply = (error, round(seconds * 1000))
-        self._mock("broker_push_request_error_rtts", _BROKER, _PRODUCE, c_size_t(1), *reply)
 
     def _mock(self, function, *args):
         if error := getattr(self._library, f"rd_kafka_mock_{function}")(self._cluster, *args):

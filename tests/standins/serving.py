@@ -93,10 +93,13 @@ class ThreadedServer(socketserver.ThreadingTCPServer):
         if not isinstance(sys.exception(), OSError):
             super().handle_error(request, client_address)
 
-    def close(self):
+    def stop_listening(self):
         self.shutdown()
-        self.close_connections()
         self.server_close()
+
+    def close(self):
+        self.stop_listening()
+        self.close_connections()
 
     def __exit__(self, *exception):
         self.close()

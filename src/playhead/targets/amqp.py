@@ -7,7 +7,7 @@ same bytes. Tests hold the two side by side, and pyproject.toml caps the SDK's v
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from azure.eventhub import EventHubProducerClient
@@ -29,7 +29,9 @@ _TOKEN_CONDITIONS = {
 
 
 def properties_section(properties: Mapping[str, str]) -> bytes:
-    return bytes(encode_payload(bytearray(), Message(application_properties=dict(properties.items()))))
+    return bytes(
+        encode_payload(bytearray(), Message(application_properties=dict(properties.items())))
+    )
 
 
 def encode_batch(bodies: Column, properties: Column | None) -> memoryview:
@@ -50,7 +52,7 @@ def _data_heads(sizes: Numbers) -> Column:
     return columns.cut(heads.ravel(), columns.offsets_from(np.where(is_short, 5, 8)))
 
 
-class _Sections(bytes):
+class _Sections(np.ndarray):
     """All of a batch's sections, passed off as the content of the first.
 
     The SDK writes a section's head from `len`, and then copies the whole buffer.
@@ -64,9 +66,9 @@ class _Sections(bytes):
 
 def batch_message(encoded: memoryview) -> BatchMessage:
     head = 5 if encoded[3] == _SHORT_HEAD[3] else 8
-    sections = _Sections(encoded[head:])
+    sections = np.frombuffer(encoded[head:], np.uint8).view(_Sections)
     sections.first_size = int.from_bytes(encoded[4:head])
-    return BatchMessage(data=[sections])
+    return BatchMessage(data=[cast(bytes, sections)])
 
 
 def complaint_in(error: Exception) -> tuple[str, str]:

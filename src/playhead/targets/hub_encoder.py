@@ -62,11 +62,12 @@ class HubEncoder:
         return self._packed(batch, emitted) if self._is_packing else self._singly(batch, emitted)
 
     def _singly(self, batch: Batch, emitted: bytes) -> memoryview:
-        apart, streams = kept_apart(batch, self._raw) & (not self._in_body), batch.events["stream"]
-        properties = self._routes.take(streams) if self._is_routing or apart.any() else None
+        apart = kept_apart(batch, self._raw) & (not self._in_body)
+        rows = columns.row_numbers(batch.events["stream"])
+        properties = self._routes.take(rows) if self._is_routing or apart.any() else None
         if apart.any():
             controls = columns.joined(
-                self._controls.take(streams), batch.event_ids(), _BEFORE_TIME + emitted
+                self._controls.take(rows), batch.event_ids(), _BEFORE_TIME + emitted
             )
             properties = pc.if_else(apart, controls, properties)
         return amqp.encode_batch(payloads(batch, apart, emitted), properties)
@@ -79,7 +80,9 @@ class HubEncoder:
         offsets = columns.offsets_of(lines)
         starts = _pack_starts(offsets, [0, *changes, len(batch)])
         packs = columns.cut(lines.buffers()[2], offsets[[*starts, len(batch)]])
-        routes = self._routes.take(streams[starts]) if self._is_routing else None
+        routes = (
+            self._routes.take(columns.row_numbers(streams[starts])) if self._is_routing else None
+        )
         return amqp.encode_batch(packs, routes)
 
 

@@ -22,7 +22,6 @@ _THROTTLE_SECONDS = 4.0
 # The SDK takes a write that waits this long for a broken connection. Its own 0.2 s is too hasty.
 _SOCKET_SECONDS = 5.0
 _FINAL = {
-    "amqp:not-found": "Check --namespace and --hub.",
     "com.microsoft:entity-disabled": "Set the hub's status to Active.",
     "com.microsoft:publisher-revoked": "Ask the namespace's owner to restore the sender.",
     "amqp:not-allowed": "Check the hub's settings.",
@@ -127,6 +126,8 @@ class HubSink(Sink):
             # Only a new connection tells a refusal from a token that ran out on the old one.
             if is_connecting and "expired" not in said.lower():
                 return Refused(f"{message}.\n{self._how_to_get_access()}")
+        if condition == "amqp:not-found":
+            return Refused(f"{address}: there is no such hub.\nCheck --namespace and --hub.")
         if condition in _FINAL:
             return Refused(f"{message}.\n{_FINAL[condition]}")
         return PassingError(message) if condition else network.connection_failure(address, error)

@@ -1,6 +1,7 @@
 """How any Kafka client, producer or consumer, reaches a target's cluster."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from playhead.credentials import SignIn
@@ -32,7 +33,7 @@ def client_config(target: KafkaTarget, sign_in: SignIn) -> dict[str, Any]:
         "logger": logging.getLogger("confluent_kafka"),
     }
     if target.ca_file:
-        config["ssl.ca.location"] = target.ca_file
+        config["ssl.ca.location"] = str(Path(target.ca_file).expanduser())
     if target.security == "entra":
         config |= {"sasl.mechanism": "OAUTHBEARER", "oauth_cb": token}
     return config

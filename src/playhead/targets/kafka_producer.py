@@ -1,7 +1,7 @@
 """An idempotent producer that keeps what went wrong, and says it in Playhead's words."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 
@@ -35,7 +35,11 @@ SETTINGS: dict[str, Any] = {
 }
 # A broker that creates topics on first use calls a new one unknown for a moment.
 _CREATION_SECONDS = 3.0
+# While one server is down, another may still be connecting.
+_OTHER_SERVERS_SECONDS = 5.0
+_FLUSH_SECONDS = 5.0
 _ASK_SECONDS = 0.5
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 _WRITE = "Let this client write to it. On Event Hubs, grant the role Azure Event Hubs Data Sender."
 _CREATE = "Create the topic, or name another with --topic."
 _FINAL = {
@@ -56,10 +60,8 @@ _FINAL = {
 }
 
 
-class Trouble:
-    """What librdkafka has reported. It is apart from the producer, so that neither keeps the
-    other alive.
-    """
+class _Trouble:
+    """What librdkafka has reported. Kept apart, so that a client does not keep itself alive."""
 
     def __init__(self) -> None:
         self.connection: KafkaError | None = None  # librdkafka goes on trying
@@ -78,37 +80,51 @@ class Trouble:
         self.is_throttled = event.throttle_time > 0
 
 
+def shared_identity(target: KafkaTarget, sign_in: SignIn) -> SignIn:
+    """Signs in now, where a failure can be explained, and once for all producers."""
+    if target.security != "entra":
+        return sign_in
+    tokens = Tokens(sign_in, token_scope(target))
+    return lambda: tokens
+
+
 class KafkaProducer:
     def __init__(self, target: KafkaTarget, sign_in: SignIn) -> None:
-        self._address, self.trouble = target.address, Trouble()
         if target.ca_file:
             network.tls_context(target.ca_file)  # librdkafka would only say that it failed
-        if target.security == "entra":
-            tokens = Tokens(sign_in, token_scope(target))
-            sign_in = lambda: tokens  # noqa: E731
-        self._config = (
-            client_config(target, sign_in)
-            | SETTINGS
-            | {
-                "error_cb": self.trouble.on_error,
-                "on_delivery": self.trouble.on_delivery,
-                "throttle_cb": self.trouble.on_throttle,
-            }
-        )
-        self.client = Producer(self._config)
+        self._address, self._config = target.address, client_config(target, sign_in) | SETTINGS
+        self.in_flight, self.request_bytes = 0, REQUEST_BYTES
+        self._connect()
+
+    def _connect(self) -> None:
+        trouble = self._trouble = _Trouble()
+        callbacks = {
+            "error_cb": trouble.on_error,
+            "on_delivery": trouble.on_delivery,
+            "throttle_cb": trouble.on_throttle,
+        }
+        try:
+            self._client = Producer(self._config | callbacks)
+        except KafkaException as error:  # it waits for its first token
+            raise PassingError(
+                f"{self._address}: {network.one_line(error.args[0].str())}"
+            ) from None
 
     def metadata(self, topic: str | None = None) -> Any:
-        """Asked in short waits, so that Ctrl-C and a refusal are both noticed at once."""
-        deadline, seconds = time.monotonic() + network.CONNECT_SECONDS, _ASK_SECONDS
+        """Asked in short waits, since a refusal is reported only between them."""
+        began, seconds = time.monotonic(), _ASK_SECONDS
         while True:
             try:
-                ask = partial(self.client.list_topics, topic, timeout=seconds)
+                ask = partial(self._client.list_topics, topic, timeout=seconds)
                 return network.in_time(ask, self._address)
             except KafkaException:
-                self.client.poll(0)
-            if self.trouble.connection:
-                raise self.classified(self.trouble.connection)
-            if (seconds := min(seconds * 2, deadline - time.monotonic())) <= 0:
+                self._client.poll(0)
+            waited = time.monotonic() - began
+            if self._trouble.connection:
+                failure = self._classified(self._trouble.connection)
+                if waited >= _OTHER_SERVERS_SECONDS or not isinstance(failure, PassingError):
+                    raise failure
+            if (seconds := min(seconds * 2, network.CONNECT_SECONDS - waited)) <= 0:
                 raise network.silence(self._address, network.CONNECT_SECONDS)
 
     def partition_counts(self, topics: Collection[str]) -> dict[str, int]:
@@ -119,7 +135,7 @@ class KafkaProducer:
             for topic in missing:
                 known |= self.metadata(topic).topics
                 error = known[topic].error or KafkaError(KafkaError.LEADER_NOT_AVAILABLE)
-                failure = self.classified(error, topic)
+                failure = self._classified(error, topic)
                 may_appear = error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART or isinstance(
                     failure, PassingError
                 )
@@ -129,27 +145,75 @@ class KafkaProducer:
                 time.sleep(0.1)
         return {topic: len(known[topic].partitions) for topic in topics}
 
-    def classified(self, error: KafkaError, topic: str = "") -> PlayheadError:
+    def _classified(self, error: KafkaError, topic: str = "") -> PlayheadError:
         place = f"{self._address}, topic {topic}" if topic else self._address
         message = f"{place}: {network.one_line(error.str())}"
         if "certificate verify failed" in error.str():
             return DeliveryFailed(f"{place}: its certificate is not trusted.\n{network.UNTRUSTED}")
-        if error.code() in _FINAL:
+        # A token that could not be renewed has not been refused.
+        if error.code() in _FINAL and "Failed to acquire" not in error.str():
             return Refused(f"{message}.\n{_FINAL[error.code()]}")
         # Event Hubs calls it a policy violation when a namespace is over its throughput.
         if error.code() in (KafkaError.POLICY_VIOLATION, KafkaError.THROTTLING_QUOTA_EXCEEDED):
             return PassingError(f"{place} is throttling ({error.name()})", throttled=True)
         return PassingError(message)
 
-    def renew(self) -> None:
-        """Start afresh, with nothing queued: a producer that has failed may be beyond use."""
+    def produce(self, records: Iterable[tuple[Any, ...]]) -> None:
+        """Queue as many of the records as there is room for."""
+        produce, count = self._client.produce, 0
+        try:
+            self._client.poll(0)
+            self._trouble.connection = None
+            for record in records:
+                produce(*record)
+                count += 1
+        except BufferError:
+            if not count:
+                raise PassingError(f"{self._address}: the producer's queue is full") from None
+        except (KafkaException, SystemError) as error:
+            raise self._start_over(_raised_in(error)) from None
+        self.in_flight = count
+
+    def flush(self) -> int:
+        """Return how many records were in flight, once all of them are acknowledged."""
+        trouble = self._trouble
+        try:
+            is_waiting = self._client.flush(_FLUSH_SECONDS)
+        except (KafkaException, SystemError) as error:
+            raise self._start_over(_raised_in(error)) from None
+        if trouble.rejection:
+            raise self._start_over(*trouble.rejection)
+        if not is_waiting:
+            count, self.in_flight = self.in_flight, 0
+            return count
+        if trouble.connection:
+            raise self._classified(trouble.connection)
+        if trouble.is_throttled:
+            raise PassingError(f"{self._address} is throttling", throttled=True)
+        raise network.silence(self._address, _FLUSH_SECONDS)
+
+    def _start_over(self, error: KafkaError, topic: str = "") -> PlayheadError:
+        """With a new client and nothing queued: one that has failed may be beyond use."""
+        count, self.in_flight = self.in_flight, 0
         self.close()
-        self.client.flush(0)
-        self.trouble.connection = self.trouble.rejection = None
-        self.client = Producer(self._config)
+        self._connect()
+        # A topic's limit is on a request, so its events may still fit in smaller ones.
+        if error.code() in _TOO_LARGE and count > 1:
+            self.request_bytes //= 2
+            return PassingError(f"{self._address}: topic {topic} takes only smaller requests")
+        return self._classified(error, topic)
 
     def close(self) -> None:
-        self.client.purge(blocking=False)
+        self._client.purge(blocking=False)
+
+
+def _raised_in(error: Exception) -> KafkaError:
+    """When one callback raises and another follows, confluent-kafka makes a SystemError of it."""
+    for cause in network.causes(error):
+        if isinstance(cause, KafkaException):
+            found: KafkaError = cause.args[0]
+            return found
+    return KafkaError(KafkaError._FAIL, str(error.__cause__ or error))
 
 
 def _is_ready(topic: Any) -> bool:

@@ -1,28 +1,26 @@
-"""Sends to Kafka on one lane, so that every partition holds its events in the order of play."""
+"""Sends to Kafka. A topic keeps to one lane, so each partition is in the order of play."""
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from confluent_kafka import KafkaError, KafkaException
 
 from playhead import columns
 from playhead.batch import Batch, Catalogue, emit_time
 from playhead.columns import Column, Numbers
-from playhead.errors import BadInput, PassingError
+from playhead.errors import BadInput
 from playhead.stream import CONTROL_FIELDS
-from playhead.targets import network
 from playhead.targets.base import Opening, Sink
 from playhead.targets.kafka import TOPIC_RULE, KafkaTarget, is_topic_name
-from playhead.targets.kafka_producer import REQUEST_BYTES, KafkaProducer
+from playhead.targets.kafka_producer import REQUEST_BYTES, KafkaProducer, shared_identity
 from playhead.targets.payloads import fitting, kept_apart, payloads
 from playhead.text import shortened
 
 _BY_KEY = -1  # in place of a partition
-_FLUSH_SECONDS = 5.0
-_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+# One lane fills its request while the other waits for the broker.
+_MOST_LANES = 2
 
 
 def _topics(target: KafkaTarget, catalogue: Catalogue) -> list[str]:
@@ -41,60 +39,45 @@ class KafkaSink(Sink):
     batch_bytes = max_event_bytes = REQUEST_BYTES
 
     def __init__(self, target: KafkaTarget, opening: Opening) -> None:
-        self._target, topics = target, _topics(target, opening.catalogue)
-        self._producer = KafkaProducer(target, opening.sign_in)
-        counts = self._producer.partition_counts(dict.fromkeys(topics))
-        self._topics = np.array(topics, object)
+        self._raw, topics = target.raw, _topics(target, opening.catalogue)
+        distinct, numbers = np.unique(topics, return_inverse=True)
+        self.lanes = min(len(distinct), _MOST_LANES)
+        sign_in = shared_identity(target, opening.sign_in)
+        self._producers = [KafkaProducer(target, sign_in) for _ in range(self.lanes)]
+        counts: dict[str, int] = {}
+        for lane, producer in enumerate(self._producers):
+            counts |= producer.partition_counts(distinct[lane :: self.lanes].tolist())
+        # Each by stream.
+        self._topics, self._lanes = np.array(topics, object), numbers % self.lanes
         self._partition_counts = np.array([counts[topic] for topic in topics])
-        self._in_flight = 0
+
+    def route(self, batch: Batch) -> Numbers:
+        return self._lanes.take(batch.events["stream"])
 
     def size_of(self, event: Batch, emitted: bytes) -> int:
-        _, value, key, *_, headers = next(self._records(event, emitted))
-        return sum(len(part or b"") for part in (value, key, *sum(headers or [], ())))
+        _, value, key, _, *more = next(self._records(event, emitted))
+        headers = chain.from_iterable(more[-1] if more else [])
+        return sum(len(part or b"") for part in (value, key, *headers))
 
     def send(self, lane: int, batch: Batch) -> int:
-        """librdkafka holds on to what is in flight, so the next attempt only waits for it."""
-        producer, trouble = self._producer, self._producer.trouble
-        try:
-            if not self._in_flight:
-                producer.client.poll(0)
-                trouble.connection = None
-                self._produce(fitting(batch, self.batch_bytes, np.zeros(1, np.int64)))
-            is_waiting = producer.client.flush(_FLUSH_SECONDS)
-        except KafkaException as error:
-            raise self._start_over(error.args[0]) from None
-        if trouble.rejection:
-            raise self._start_over(*trouble.rejection)
-        if is_waiting:
-            raise self._why_waiting()
-        count, self._in_flight = self._in_flight, 0
-        return count
-
-    def _produce(self, batch: Batch) -> None:
-        produce, count = self._producer.client.produce, 0
-        try:
-            for record in self._records(batch, emit_time()):
-                produce(*record)
-                count += 1
-        except BufferError:  # the rest goes with the next send
-            if not count:
-                raise PassingError(f"{self._target.address}: the queue is full") from None
-        self._in_flight = count
+        producer = self._producers[lane]
+        # librdkafka holds on to what is in flight, so a second attempt only waits for it.
+        if not producer.in_flight:
+            producer.produce(self._records(fitting(batch, producer.request_bytes), emit_time()))
+        return producer.flush()
 
     def _records(self, batch: Batch, emitted: bytes) -> Iterator[tuple[Any, ...]]:
-        """The arguments of `produce`. A timestamp of 0 stands for the time of sending."""
-        apart, streams = kept_apart(batch, self._target.raw), batch.events["stream"]
-        return zip(
-            self._topics[streams].tolist(),
+        """The arguments of `produce`, by position: keywords would double its cost."""
+        apart = kept_apart(batch, self._raw)
+        arguments: list[Iterable[Any]] = [
+            self._topics[batch.events["stream"]].tolist(),
             _or_none(payloads(batch, apart, emitted)),
             repeat(None) if batch.keys is None else _or_none(batch.keys),
             self._partitions(batch).tolist(),
-            repeat(None),
-            repeat(None),
-            repeat(0),
-            _headers(batch, apart, emitted) if apart.any() else repeat(None),
-            strict=False,
-        )
+        ]
+        if apart.any():  # two callbacks and a timestamp come first, and 0 is the time of sending
+            arguments += [repeat(None), repeat(None), repeat(0), _headers(batch, apart, emitted)]
+        return zip(*arguments, strict=False)
 
     def _partitions(self, batch: Batch) -> Numbers:
         """Left to itself, librdkafka would scatter the records that have no key."""
@@ -102,25 +85,9 @@ class KafkaSink(Sink):
         has_key = False if batch.keys is None else columns.sizes_of(batch.keys) > 0
         return np.where(has_key, _BY_KEY, batch.order_hashes() % self._partition_counts[streams])
 
-    def _start_over(self, error: KafkaError, topic: str = "") -> Exception:
-        count, self._in_flight = self._in_flight, 0
-        self._producer.renew()
-        # A topic's limit is on a request, so its events may still fit in smaller ones.
-        if error.code() in _TOO_LARGE and count > 1:
-            self.batch_bytes //= 2
-            return PassingError(f"{self._target.address}: topic {topic} takes smaller requests")
-        return self._producer.classified(error, topic)
-
-    def _why_waiting(self) -> Exception:
-        trouble = self._producer.trouble
-        if trouble.connection:
-            return self._producer.classified(trouble.connection)
-        if trouble.is_throttled:
-            return PassingError(f"{self._target.address} is throttling", throttled=True)
-        return network.silence(self._target.address, _FLUSH_SECONDS)
-
     def close(self) -> None:
-        self._producer.close()
+        for producer in self._producers:
+            producer.close()
 
 
 def _or_none(column: Column) -> list[bytes | None]:

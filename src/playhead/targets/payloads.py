@@ -23,7 +23,7 @@ def payloads(batch: Batch, apart: Numbers, emitted: bytes) -> Column:
     return batch.raw() if apart.all() else pc.if_else(apart, batch.raw(), batch.tagged(emitted))
 
 
-def fitting(batch: Batch, limit: int, extra: Numbers) -> Batch:
+def fitting(batch: Batch, limit: int, extra: Numbers | int = 0) -> Batch:
     """The first events that surely fit in `limit` bytes, and at least one.
 
     `extra` is what the sink adds to an event of each stream.

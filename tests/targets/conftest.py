@@ -1,0 +1,26 @@
+import logging
+
+import pytest
+
+from tests.standins.receivers import receiver_for
+
+
+@pytest.fixture
+def receiver(request, tmp_path):
+    """The stand-in that an indirect parameter names."""
+    with receiver_for(request.param, tmp_path) as it:
+        yield it
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """One Kafka server that is down is taken for all of them at once."""
+    monkeypatch.setattr("playhead.targets.kafka_producer._OTHER_SERVERS_SECONDS", 0)
+
+
+@pytest.fixture
+def notices(caplog, monkeypatch):
+    """Playhead's own log, whatever an earlier test has done to its logger."""
+    monkeypatch.setattr(logging.getLogger("playhead"), "propagate", True)
+    caplog.set_level(logging.INFO, "playhead")
+    return caplog
