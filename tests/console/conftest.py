@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from playhead.sources.scenarios import BUNDLED
 from tests.console.serving import Console, chromium
@@ -56,6 +57,7 @@ def serve(playhead, tmp_path):
 def _browser():
     if not shutil.which("chromium"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    expect.set_options(timeout=30_000)
     with chromium() as browser:
         yield browser
 

@@ -10,8 +10,6 @@ TOKEN = "correct-horse/battery+staple="
 # A record's name, since Windows allows no markup in the name of a file.
 MARKUP = "<img src=x onerror=document.title='run'><b>bold</b>"
 
-expect.set_options(timeout=30_000)
-
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)

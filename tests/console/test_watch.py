@@ -29,7 +29,7 @@ def test_new_changed_and_removed_files_are_announced(console):
     console.settle("watched")
     with announced(console):
         path = console.write("watched/t/2.json", '"two"')
-    assert values(console, "watched") == ["one", "two"]
+    wait_until(lambda: values(console, "watched") == ["one", "two"])
     with announced(console):
         before = path.stat()
         path.write_text('"TWO"')

@@ -1,5 +1,6 @@
 """The scenarios under one folder, kept up to date as their files change."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -23,10 +24,11 @@ from playhead.text import listing, printable, shortened
 _LOCAL_SECONDS, _REMOTE_SECONDS = 0.2, 5.0
 # A larger scenario is read only once somebody opens it.
 _EAGER_BYTES = 64 * MEGABYTE
+_RETRY_SECONDS = 5.0
 
 
 class Edition:
-    """One state of a scenario's files. It is read at most once, when first needed."""
+    """One state of a scenario's files. It is read when first needed."""
 
     def __init__(
         self, scenario: Scenario, files: Scan, reading: ReadingOptions, revision: int
@@ -37,15 +39,20 @@ class Edition:
         self.snapshot: Snapshot | None = None
         self.problems: list[str] = []
         self._reading, self._lock = reading, threading.Lock()
+        self._next_attempt = -math.inf
 
     def load(self) -> None:
+        """What could not be read at all is tried again later: a disk or a store may recover."""
         with self._lock:
-            if not self.is_loaded:
-                loaded, problems = salvage(self.scenario, self.files, self._reading)
+            if self.snapshot is None and time.monotonic() >= self._next_attempt:
+                try:
+                    loaded, problems = salvage(self.scenario, self.files, self._reading)
+                    if loaded:
+                        self.title, self.snapshot = loaded.title, Snapshot(merge(loaded))
+                except Exception as error:  # one scenario's fault must not stop the others loading
+                    problems = [f"{self.scenario.id}: {type(error).__name__}: {error}"]
                 self.problems = list(map(printable, problems))
-                if loaded:
-                    self.title, self.snapshot = loaded.title, Snapshot(merge(loaded))
-                self.is_loaded = True
+                self.is_loaded, self._next_attempt = True, time.monotonic() + _RETRY_SECONDS
 
     def open(self) -> Snapshot:
         self.load()
@@ -127,5 +134,5 @@ class Library:
     def _preload(self, closing: threading.Event) -> None:
         """So that a fault shows beside its scenario before anybody opens it."""
         for edition in self.editions.values():
-            if edition.is_small and not closing.is_set():
+            if edition.is_small and not (edition.is_loaded or closing.is_set()):
                 edition.load()

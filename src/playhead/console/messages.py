@@ -100,13 +100,16 @@ def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[
         blanks if batch.originals is None else batch.originals.to_pylist(),
         strict=True,
     ):
-        is_carried = event["untouched"] and b"_payload" not in original[:64]
-        is_carried = is_carried and payload.startswith(_CARRIER)
+        stream = timeline.catalogue.streams[event["stream"]]
+        place = timeline.place(int(event["position"]))
+        # A message that is no JSON object lies on the tape inside one.
+        is_carried = event["untouched"] and payload.startswith(_CARRIER)
+        is_carried = is_carried and "_payload" not in record_of(original)
         yield msgspec.json.encode(
             {
                 "id": str(MessageId.of(snapshot.session, event)),
-                "label": _label(timeline.place(int(event["position"])), payload, key),
-                "topic": snapshot.topics[event["stream"]],
+                "label": _label(place, payload, stream.key, key),
+                "topic": stream.name,
                 "session": snapshot.session,
                 "timestampMsec": (int(event["time"]) - snapshot.timeline.origin) // 10**6,
                 "key": _key(key, event["untouched"]),
@@ -115,11 +118,11 @@ def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[
         )
 
 
-def _label(place: str, payload: bytes, key: bytes) -> str:
+def _label(place: str, payload: bytes, key_field: str, key: bytes) -> str:
     if place.lower().endswith(MESSAGE_EXTENSIONS):
         return offset_and_label(place)[1] or PurePosixPath(place).stem
-    name = name_of(record_of(payload)) or key.decode(errors="replace")
-    return shortened(name or PurePosixPath(place).name, 120)
+    by_key = key and f"{key_field} {key.decode(errors='replace')}".lstrip()
+    return shortened(name_of(record_of(payload)) or by_key or PurePosixPath(place).name, 120)
 
 
 def _key(key: bytes, is_from_log: bool) -> object:

@@ -20,12 +20,14 @@ async def live(socket: WebSocket, service: Service) -> None:
     await socket.accept(_PROTOCOL if _PROTOCOL in socket.scope["subprotocols"] else None)
     leaving = asyncio.create_task(_hear_out(socket))
     with suppress(WebSocketDisconnect):
-        while not leaving.done():
+        while True:
+            # On a thread, because a player may be busy.
+            news = await asyncio.to_thread(_news, service)
+            if leaving.done():
+                break
             if revision != service.library.revision:
                 revision = service.library.revision
                 await socket.send_json({"type": "session_update"})
-            # On a thread, because a player may be busy.
-            news = await asyncio.to_thread(_news, service)
             for message, before in zip(news, told, strict=True):
                 if message != before:
                     await socket.send_json(message)

@@ -1,18 +1,39 @@
 """Replays as Prefect flow runs. These routes exist only where PREFECT_API_URL is set."""
 
+from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 
 from playhead.console.bodies import RunRequest, RunSeek, RunSpeed
 from playhead.console.errors import Conflict, NotFound
 from playhead.console.service import Service
 from playhead.deployments import runs
+from playhead.errors import BadInput
 from playhead.options import ReplayOptions, validated
 from playhead.sources.storage import LocalFolder
 from playhead.text import listing, shortened
 
 router = APIRouter(tags=["Flow runs"])
+
+
+def _run(run: UUID) -> runs.RunStatus:
+    try:
+        return runs.run_status(str(run))
+    except BadInput as error:
+        raise NotFound(str(error)) from None
+
+
+Run = Annotated[runs.RunStatus, Depends(_run)]
+
+
+def _running(status: Run) -> str:
+    if status.is_over:
+        raise Conflict(f"The flow run {status.link.name} is {status.state}. Start a new one.")
+    return status.link.id
+
+
+RunningId = Annotated[str, Depends(_running)]
 
 
 @router.get("/target-blocks")
@@ -46,30 +67,30 @@ def start_run(request: RunRequest, service: Service) -> runs.RunLink:
 
 
 @router.get("/runs/{run}")
-def get_run(run: UUID) -> runs.RunStatus:
-    return runs.run_status(str(run))
+def get_run(status: Run) -> runs.RunStatus:
+    return status
 
 
 @router.delete("/runs/{run}", status_code=202)
-def cancel_run(run: UUID) -> None:
-    runs.cancel(str(run))
+def cancel_run(run_id: RunningId) -> None:
+    runs.cancel(run_id)
 
 
 @router.post("/runs/{run}/pause", status_code=202)
-def pause_run(run: UUID) -> None:
-    runs.steer(str(run), paused=True)
+def pause_run(run_id: RunningId) -> None:
+    runs.steer(run_id, paused=True)
 
 
 @router.post("/runs/{run}/resume", status_code=202)
-def resume_run(run: UUID) -> None:
-    runs.steer(str(run), paused=False)
+def resume_run(run_id: RunningId) -> None:
+    runs.steer(run_id, paused=False)
 
 
 @router.post("/runs/{run}/seek", status_code=202)
-def seek_run(run: UUID, body: RunSeek) -> None:
-    runs.steer(str(run), offset=body.offset)
+def seek_run(run_id: RunningId, body: RunSeek) -> None:
+    runs.steer(run_id, offset=body.offset)
 
 
 @router.post("/runs/{run}/speed", status_code=202)
-def set_run_speed(run: UUID, body: RunSpeed) -> None:
-    runs.steer(str(run), speed=body.speed)
+def set_run_speed(run_id: RunningId, body: RunSpeed) -> None:
+    runs.steer(run_id, speed=body.speed)

@@ -10,14 +10,18 @@ export const SPEEDS = [0.5, 1, 2, 10, 60, 600, null];
 let queue = Promise.resolve();
 
 /** Actions run one after another, so that quick presses neither overtake nor start two plays. */
-const action = (work) => (...values) => {
-  const { session } = state;
-  const run = () => state.session === session && work(...values);
-  return (queue = queue.then(run).catch((error) => toast(error.message, "bad")));
-};
+const action =
+  (work) =>
+  (...values) => {
+    const { session } = state;
+    const run = () => state.session === session && work(...values);
+    return (queue = queue.then(run).catch((error) => toast(error.message, "bad")));
+  };
 
 function keep(play) {
-  const plays = [...state.plays.filter(({ id }) => id !== play.id), play].sort((a, b) => a.id - b.id);
+  const plays = [...state.plays.filter(({ id }) => id !== play.id), play].sort(
+    (a, b) => a.id - b.id,
+  );
   update({ plays, playsAt: performance.now() });
   return play;
 }
@@ -32,7 +36,11 @@ async function forget(play) {
 /** The controls as they stand, as options of a replay. */
 export function replayOptions() {
   const { speed, loop } = controls();
-  return { ...(speed === null ? { pace: "asfast" } : { speed }), loop, exclude_stream: offTopics() };
+  return {
+    ...(speed === null ? { pace: "asfast" } : { speed }),
+    loop,
+    exclude_stream: offTopics(),
+  };
 }
 
 /** The session's play. A new one stands paused where the draft stood. */

@@ -1,9 +1,10 @@
 // Calls to the server, with the token if it wants one.
 
 export const token = () => sessionStorage.getItem("token") ?? "";
-export const rememberToken = (value) => sessionStorage.setItem("token", value.replace(/[^!-~]/g, ""));
+export const rememberToken = (value) =>
+  sessionStorage.setItem("token", value.replace(/[^!-~]/g, ""));
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -13,7 +14,11 @@ export class Refusal extends Error {
 export async function request(method, path, body) {
   const headers = { "content-type": "application/json" };
   if (token()) headers.authorization = `Bearer ${token()}`;
-  const response = await fetch(`api/v1${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
+  const response = await fetch(`api/v1${path}`, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+  }).catch(() => {
     throw new Refusal(0, "Playhead does not answer.");
   });
   if (response.ok) return response;
@@ -26,7 +31,9 @@ export const post = async (path, body) => (await request("POST", path, body)).js
 export const part = encodeURIComponent;
 
 export function openSocket() {
-  const hex = [...new TextEncoder().encode(token())].map((byte) => byte.toString(16).padStart(2, "0"));
+  const hex = [...new TextEncoder().encode(token())].map((byte) =>
+    byte.toString(16).padStart(2, "0"),
+  );
   const url = new URL("ws", location.href.split("#")[0]).href.replace(/^http/, "ws");
   return new WebSocket(url, ["playhead", ...(token() ? [`token.${hex.join("")}`] : [])]);
 }

@@ -12,40 +12,75 @@ const words = (heading, ...text) => [el("h1", {}, heading), el("p", {}, ...text)
 const faults = (problems) => problems.map((problem) => banner("bad", "Fault:", problem));
 
 function tokenForm() {
-  const field = el("input", { type: "password", ariaLabel: "Token", autofocus: true, required: true });
+  const field = el("input", {
+    type: "password",
+    ariaLabel: "Token",
+    autofocus: true,
+    required: true,
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     rememberToken(field.value);
     connect();
   };
-  return el("form", { className: "row", onsubmit }, field, el("button", { className: "primary" }, "Unlock"));
+  return el(
+    "form",
+    { className: "row", onsubmit },
+    field,
+    el("button", { className: "primary" }, "Unlock"),
+  );
 }
 
 function content(connection, overview, outline, error) {
   if (connection === "locked") {
-    const advice = token() ? "That is not the token. Try again." : "Enter the token that it was started with.";
+    const advice = token()
+      ? "That is not the token. Try again."
+      : "Enter the token that it was started with.";
     return [logo(), ...words("This console is locked", advice), tokenForm()];
   }
   if (!overview) return [spinner(), el("h1", {}, "Connecting…")];
-  if (overview.problem) return [...words("No scenarios", code(overview.folder)), ...faults([overview.problem])];
+  if (overview.problem)
+    return [...words("No scenarios", code(overview.folder)), ...faults([overview.problem])];
   if (!overview.sessions.length) {
-    const where = ["Put a folder of recordings into ", code(overview.folder), " and it appears here."];
+    const where = [
+      "Put a folder of recordings into ",
+      code(overview.folder),
+      " and it appears here.",
+    ];
     return [logo(), ...words("No scenarios yet", ...where)];
   }
-  if (!outline && !error) return [spinner(), ...words(`Loading ${state.session}…`, "Every record is read and checked once.")];
+  if (!outline && !error)
+    return [
+      spinner(),
+      ...words(`Loading ${state.session}…`, "Every record is read and checked once."),
+    ];
   if (!outline || outline.state === "broken") {
     const advice = "Repair its files, and it is read again by itself.";
-    return [...words(`${state.session} cannot be read`, advice), ...faults(outline?.problems ?? [error])];
+    return [
+      ...words(`${state.session} cannot be read`, advice),
+      ...faults(outline?.problems ?? [error]),
+    ];
   }
   if (!outline.events) {
     const advice = "Add a message or a record, and it appears here.";
-    return [logo(), ...words(`${state.session} holds no events`, advice), ...faults(outline.problems)];
+    return [
+      logo(),
+      ...words(`${state.session} holds no events`, advice),
+      ...faults(outline.problems),
+    ];
   }
   return null;
 }
 
 watch(
-  () => [state.connection, state.overview, state.outline, state.outlineError, state.session, token()],
+  () => [
+    state.connection,
+    state.overview,
+    state.outline,
+    state.outlineError,
+    state.session,
+    token(),
+  ],
   (connection, ...rest) => {
     const children = content(connection, ...rest);
     byId("blank").replaceChildren(...(children ?? []));

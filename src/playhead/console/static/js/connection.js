@@ -42,7 +42,10 @@ function reconnect() {
 setInterval(() => {
   if (state.connection !== "open") return;
   const silence = setTimeout(() => state.connection === "open" && reconnect(), PULSE_MS);
-  get("/clock").then(() => clearTimeout(silence), () => {});
+  get("/clock").then(
+    () => clearTimeout(silence),
+    () => {},
+  );
 }, PULSE_MS);
 
 function hear(message) {
@@ -63,9 +66,11 @@ async function refreshOverview(doubtsOutline = false) {
     overviewTimer = setTimeout(() => refreshOverview().catch(() => {}), LOADING_MS);
   }
   const wanted = state.session ?? fragment().get("session");
-  const summary = overview.sessions.find(({ session }) => session === wanted) ?? overview.sessions[0];
+  const summary =
+    overview.sessions.find(({ session }) => session === wanted) ?? overview.sessions[0];
   if ((summary?.session ?? null) !== state.session) choose(summary?.session ?? null);
-  else if (summary && (isOutlineInDoubt || summary.revision !== state.outline?.revision)) readOutline();
+  else if (summary && (isOutlineInDoubt || summary.revision !== state.outline?.revision))
+    readOutline();
   isOutlineInDoubt = false;
 }
 
@@ -81,7 +86,9 @@ async function readOutline() {
   try {
     const outline = await get(path);
     if (turn !== outlineTurn) return;
-    const sessions = state.overview.sessions.map((it) => (it.session === outline.session ? outline : it));
+    const sessions = state.overview.sessions.map((it) =>
+      it.session === outline.session ? outline : it,
+    );
     update({ outline, outlineError: "", overview: { ...state.overview, sessions } });
     const chart = outline.state === "ready" ? await get(`${path}/tracks`) : null;
     if (turn === outlineTurn) update({ chart });

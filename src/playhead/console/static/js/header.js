@@ -12,7 +12,12 @@ watch(
     document.title = outline ? `${outline.session} · Playhead` : "Playhead";
     if (!outline) return;
     const { title, session, start, events, topics } = outline;
-    const facts = [title && session, start && dateAt(outline, 0), counted(events, "event"), counted(topics.length, "topic")];
+    const facts = [
+      title && session,
+      start && dateAt(outline, 0),
+      counted(events, "event"),
+      counted(topics.length, "topic"),
+    ];
     setText(byId("title"), title || session);
     setText(byId("subtitle"), facts.filter(Boolean).join(" · "));
   },
@@ -37,7 +42,8 @@ watch(
     const [choice, name] = [byId("target"), byId("target-name")];
     choice.replaceChildren(...targets.map(([value, address]) => el("option", { value }, address)));
     // Messages that are sent by hand go where the play goes.
-    choice.value = state.target = targets.find(([, address]) => address === inUse)?.[0] ?? state.target;
+    choice.value = state.target =
+      targets.find(([, address]) => address === inUse)?.[0] ?? state.target;
     name.title = name.textContent = inUse ?? targets[0]?.[1] ?? "";
     name.hidden = !(choice.hidden = Boolean(inUse) || targets.length < 2);
   },
@@ -52,7 +58,11 @@ function notices() {
     play?.state === "failed" && ["bad", "Delivery failed.", play.error],
     livePlay()?.error && play.lag > ALARMING_LAG && ["", "Retrying.", play.error],
     clock?.problem && ["bad", "Clock:", clock.problem],
-    isStale && ["", "Files changed.", "This play keeps the data that it began with. Stop it to play the new data."],
+    isStale && [
+      "",
+      "Files changed.",
+      "This play keeps the data that it began with. Stop it to play the new data.",
+    ],
     ...(outline?.problems ?? []).map((problem) => ["", "Left out:", problem]),
   ].filter(Boolean);
 }

@@ -10,16 +10,24 @@ const dialog = byId("keys");
 const KEYS = [
   ["Space", "Play or pause", { " ": () => actions.toggle() }],
   ["N", "Step: send the next message", { n: () => actions.step() }],
-  ["← →", "Seek by 1%, or by 10% with Shift", {
-    arrowleft: ({ shiftKey }) => actions.seekBy(shiftKey ? -LEAP : -NUDGE),
-    arrowright: ({ shiftKey }) => actions.seekBy(shiftKey ? LEAP : NUDGE),
-  }],
+  [
+    "← →",
+    "Seek by 1%, or by 10% with Shift",
+    {
+      arrowleft: ({ shiftKey }) => actions.seekBy(shiftKey ? -LEAP : -NUDGE),
+      arrowright: ({ shiftKey }) => actions.seekBy(shiftKey ? LEAP : NUDGE),
+    },
+  ],
   ["Home", "Seek to the start", { home: () => actions.seek(0) }],
-  ["+ −", "Faster, slower", {
-    "+": () => actions.changeSpeed(1),
-    "=": () => actions.changeSpeed(1),
-    "-": () => actions.changeSpeed(-1),
-  }],
+  [
+    "+ −",
+    "Faster, slower",
+    {
+      "+": () => actions.changeSpeed(1),
+      "=": () => actions.changeSpeed(1),
+      "-": () => actions.changeSpeed(-1),
+    },
+  ],
   ["L", "Loop", { l: () => actions.toggleLoop() }],
   ["C", "Follow the external clock", { c: () => actions.toggleFollow() }],
   ["S", "Stop", { s: () => actions.stop() }],
@@ -27,17 +35,25 @@ const KEYS = [
 ];
 const WORK = new Map(KEYS.flatMap(([, , keys]) => Object.entries(keys)));
 
-dialog.querySelector("dl").append(...KEYS.flatMap(([key, text]) => [el("dt", {}, key), el("dd", {}, text)]));
+dialog
+  .querySelector("dl")
+  .append(...KEYS.flatMap(([key, text]) => [el("dt", {}, key), el("dd", {}, text)]));
 byId("show-keys").onclick = () => dialog.showModal();
 
 // Space belongs to a control that was reached with Tab. One that was clicked lets go of the focus.
 addEventListener("click", ({ detail }) => {
-  if (detail) setTimeout(() => document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur());
+  if (detail)
+    setTimeout(
+      () =>
+        document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur(),
+    );
 });
 
 addEventListener("keydown", (event) => {
   const { key, target, ctrlKey, metaKey, altKey, repeat } = event;
-  const isTaken = target.matches(key === " " ? "button, input, select" : "select, input:not([type=checkbox])");
+  const isTaken = target.matches(
+    key === " " ? "button, input, select" : "select, input:not([type=checkbox])",
+  );
   const work = WORK.get(key.toLowerCase());
   if (!work || isTaken || ctrlKey || metaKey || altKey || dialog.open) return;
   if (byId("work").hidden || byId("work").inert) return;

@@ -12,19 +12,24 @@ const FRAME_MS = 33;
 
 const canvas = byId("map").querySelector("canvas");
 let projection = null;
-let drawn = { at: 0 }; // what the canvas shows
+let drawn = {}; // what the canvas shows
 let listed = "";
 
-const redraw = () => (drawn = { at: 0 });
+const redraw = () => (drawn = {});
 
 watch(
   () => [state.chart],
   (chart) => {
-    const reports = (chart?.tracks ?? []).flatMap((track) => track.legs.flat()).map((report) => report.slice(1));
+    const reports = (chart?.tracks ?? [])
+      .flatMap((track) => track.legs.flat())
+      .map((report) => report.slice(1));
     const points = reports.concat((chart?.shapes ?? []).flatMap((shape) => shape.lines.flat()));
     projection = points.length ? new Projection(points) : null;
     byId("map").hidden = !projection;
-    setText(byId("map-note"), chart?.is_partial ? "Too much to draw: only the first tracks and events are shown." : "");
+    setText(
+      byId("map-note"),
+      chart?.is_partial ? "Too much to draw: only the first tracks and events are shown." : "",
+    );
     redraw();
   },
 );
@@ -33,8 +38,15 @@ new ResizeObserver(redraw).observe(canvas);
 
 onFrame((offset) => {
   const { clientWidth: width, clientHeight: height } = canvas;
-  if (!projection || !width || !height || offset === drawn.offset || performance.now() - drawn.at < FRAME_MS) return;
-  drawn = { offset, at: performance.now() };
+  if (
+    !projection ||
+    !width ||
+    !height ||
+    offset === drawn.offset ||
+    performance.now() < drawn.until
+  )
+    return;
+  const began = performance.now();
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
@@ -42,13 +54,17 @@ onFrame((offset) => {
   const scene = sceneAt(state.chart, offset, controls().exclude_stream);
   new Painter(context, projection, (topic) => colourOf(topicNumber(topic))).paint(scene);
   listSilent(scene.tracks.filter((track) => track.silence).sort((a, b) => a.silence - b.silence));
+  // A crowded map is drawn less often, so that the controls stay quick.
+  drawn = { offset, until: began + Math.max(FRAME_MS, 4 * (performance.now() - began)) };
 });
 
 function listSilent(tracks) {
-  const lines = tracks.slice(0, MOST_LISTED).map(({ name, topic, silence, last }) => [
-    name,
-    `silent on ${topic} for ${duration(silence)}, since ${timeAt(state.outline, last[0])}`,
-  ]);
+  const lines = tracks
+    .slice(0, MOST_LISTED)
+    .map(({ name, topic, silence, last }) => [
+      name,
+      `silent on ${topic} for ${duration(silence)}, since ${timeAt(state.outline, last[0])}`,
+    ]);
   if (tracks.length > MOST_LISTED) lines.push([`${tracks.length - MOST_LISTED} more`, "silent"]);
   if (listed === (listed = JSON.stringify(lines))) return;
   byId("silent").replaceChildren(...lines.map((line) => el("li", {}, banner("bad", ...line))));

@@ -23,7 +23,9 @@ async function read(query) {
   isReading = true;
   try {
     const response = await request("GET", `/sessions/${part(state.session)}?${query}`);
-    const links = [...(response.headers.get("link") ?? "").matchAll(/<[^?>]*\?([^>]*)>; rel="(\w+)"/g)];
+    const links = [
+      ...(response.headers.get("link") ?? "").matchAll(/<[^?>]*\?([^>]*)>; rel="(\w+)"/g),
+    ];
     const messages = await response.json();
     if (mine !== turn) return;
     page = { messages, links: Object.fromEntries(links.map(([, to, relation]) => [relation, to])) };
@@ -52,7 +54,10 @@ function nextRow() {
   // An id's second part sorts by time. Messages of one instant play in the order of their topics.
   const instant = (message) => message.id.split("-")[1];
   const isToCome = next
-    ? (it) => it.id === next.id || instant(it) > instant(next) || (instant(it) === instant(next) && it.topic > next.topic)
+    ? (it) =>
+        it.id === next.id ||
+        instant(it) > instant(next) ||
+        (instant(it) === instant(next) && it.topic > next.topic)
     : (it) => it.timestampMsec >= Math.floor(offset * 1000);
   const row = messages.findIndex(isToCome);
   return row < 0 ? messages.length : row;
@@ -60,7 +65,8 @@ function nextRow() {
 
 function keepUp() {
   const row = markPlayhead();
-  const isNearEdge = (page.links.next && row > page.messages.length - MARGIN) || (page.links.prev && row === 0);
+  const isNearEdge =
+    (page.links.next && row > page.messages.length - MARGIN) || (page.links.prev && row === 0);
   if (isLive && isNearEdge && !isReading) read(aroundPlayhead());
 }
 
@@ -90,8 +96,19 @@ function item(message) {
   const row = el(
     "li",
     {},
-    el("input", { type: "checkbox", checked: picked.has(id), ariaLabel: `Pick ${label}`, onchange }),
-    el("button", { onclick, title: label }, time, span("label clip", label), span("topic clip", topic)),
+    el("input", {
+      type: "checkbox",
+      checked: picked.has(id),
+      ariaLabel: `Pick ${label}`,
+      onchange,
+    }),
+    el(
+      "button",
+      { onclick, title: label },
+      time,
+      span("label clip", label),
+      span("topic clip", topic),
+    ),
   );
   row.style.setProperty("--topic", colourOf(topicNumber(topic)));
   return row;
@@ -144,4 +161,7 @@ watch(
   () => [state.outline, JSON.stringify(controls().exclude_stream)],
   (outline) => outline?.state === "ready" && read(aroundPlayhead()),
 );
-watch(() => [livePlay() ? livePlay().position : controls(), livePlay()?.id, state.selected], keepUp);
+watch(
+  () => [livePlay() ? livePlay().position : controls(), livePlay()?.id, state.selected],
+  keepUp,
+);

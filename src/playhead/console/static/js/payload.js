@@ -20,7 +20,8 @@ function valueTokens(message) {
   const tokens = message.match(TOKENS);
   let depth = 0;
   const start = tokens.findIndex(
-    (token, at) => (depth += DEPTHS[token] ?? 0) === 1 && token === '"value"' && tokens[at + 1] === ":",
+    (token, at) =>
+      (depth += DEPTHS[token] ?? 0) === 1 && token === '"value"' && tokens[at + 1] === ":",
   );
   return tokens.slice(start + 2, -1);
 }
@@ -34,7 +35,11 @@ function* laidOut(tokens) {
     else if (DEPTHS[token] < 0) yield DEPTHS[tokens[at - 1]] > 0 ? token : newLine() + token;
     else if (token === ",") yield token + newLine();
     else if (token === ":") yield ": ";
-    else yield span(tokens[at + 1] === ":" ? "field" : token[0] === '"' ? "text" : "literal", token.slice(0, MOST_CHARACTERS));
+    else
+      yield span(
+        tokens[at + 1] === ":" ? "field" : token[0] === '"' ? "text" : "literal",
+        token.slice(0, MOST_CHARACTERS),
+      );
   }
 }
 
@@ -44,7 +49,8 @@ function pretty(message) {
   const nodes = isText
     ? [span("text", JSON.parse(tokens[0]).slice(0, MOST_CHARACTERS))]
     : [...laidOut(tokens.slice(0, MOST_TOKENS))];
-  const isCut = tokens.length > MOST_TOKENS || tokens.some((token) => token.length > MOST_CHARACTERS);
+  const isCut =
+    tokens.length > MOST_TOKENS || tokens.some((token) => token.length > MOST_CHARACTERS);
   return isCut ? [...nodes, "\n… Only its beginning is shown. It is sent whole."] : nodes;
 }
 
@@ -53,7 +59,8 @@ function display(message, nodes) {
   setText(byId("payload-title"), message?.label ?? "Payload");
   byId("payload-text").replaceChildren(...nodes);
   // During a play the latest message changes under the pointer, so only a chosen one is offered.
-  byId("seek-here").hidden = byId("send-one").hidden = !message || message.id !== state.selected?.id;
+  byId("seek-here").hidden = byId("send-one").hidden =
+    !message || message.id !== state.selected?.id;
 }
 
 async function show() {

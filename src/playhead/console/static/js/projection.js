@@ -8,12 +8,18 @@ export class Projection {
   /** `points` are pairs of latitude and longitude, all of which fit until the user zooms. */
   constructor(points) {
     this.meridian = points[0][1];
-    const range = (values) => values.reduce(([low, high], it) => [Math.min(low, it), Math.max(high, it)], [Infinity, -Infinity]);
+    const range = (values) =>
+      values.reduce(
+        ([low, high], it) => [Math.min(low, it), Math.max(high, it)],
+        [Infinity, -Infinity],
+      );
     const [south, north] = range(points.map(([latitude]) => latitude));
     const [west, east] = range(points.map(([, longitude]) => this.unwrapped(longitude)));
     this.squeeze = Math.max(Math.cos(((south + north) / 2) * (Math.PI / 180)), 0.05);
     this.middle = [(south + north) / 2, (west + east) / 2];
-    this.extent = [north - south, (east - west) * this.squeeze].map((degrees) => Math.max(degrees, LEAST_DEGREES));
+    this.extent = [north - south, (east - west) * this.squeeze].map((degrees) =>
+      Math.max(degrees, LEAST_DEGREES),
+    );
     this.fit();
   }
 
@@ -48,7 +54,10 @@ export class Projection {
 
   degrees(x, y) {
     const { scale } = this;
-    return [this.latitude - (y - this.height / 2) / scale, this.longitude + (x - this.width / 2) / scale / this.squeeze];
+    return [
+      this.latitude - (y - this.height / 2) / scale,
+      this.longitude + (x - this.width / 2) / scale / this.squeeze,
+    ];
   }
 
   pan(dx, dy) {

@@ -27,12 +27,17 @@ function chainsOf(tracks) {
   const marks = tracks.filter((track) => track.is_fixed && stem(track));
   marks.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const groups = Map.groupBy(marks, (track) => `${track.topic}/${stem(track)}`);
-  return [...groups.values()].filter((chain) => chain.length > 2).map((chain) => ({ name: stem(chain[0]), marks: chain }));
+  return [...groups.values()]
+    .filter((chain) => chain.length > 2)
+    .map((chain) => ({ name: stem(chain[0]), marks: chain }));
 }
 
 export function sceneAt(chart, offset, off) {
   const isOn = ({ topic }) => !off.includes(topic);
-  const tracks = chart.tracks.filter(isOn).map((track) => trackAt(track, offset)).filter(Boolean);
+  const tracks = chart.tracks
+    .filter(isOn)
+    .map((track) => trackAt(track, offset))
+    .filter(Boolean);
   const shapes = chart.shapes.filter((shape) => isOn(shape) && shape.offset <= offset);
   return { tracks, shapes, chains: chainsOf(tracks) };
 }

@@ -6,17 +6,31 @@ import { byId, el, showPill, span } from "./dom.js";
 import { capitalised, counted, duration } from "./format.js";
 import { playOf, state, watch } from "./store.js";
 
-const WAITING = { loading: "Loading…", unread: "Large: open it to load it", broken: "" };
+const WAITING = { loading: "Loading…", unread: "Large: loads when opened", broken: "" };
 
 function entry({ session, title, events, length, problems, state: reading }) {
   const playing = playOf(session)?.state;
-  const facts = WAITING[reading] ?? `${counted(events, "event")} · ${duration(length)}`;
-  const fault = reading === "broken" ? "Cannot be read" : `${counted(problems.length, "file")} with a fault`;
+  const isOpening = reading === "unread" && session === state.session;
+  const facts =
+    WAITING[isOpening ? "loading" : reading] ?? `${counted(events, "event")} · ${duration(length)}`;
+  const fault =
+    reading === "broken" ? "Cannot be read" : `${counted(problems.length, "file")} with a fault`;
   return el(
     "button",
-    { className: "session", title, ariaCurrent: session === state.session, onclick: () => choose(session) },
+    {
+      className: "session",
+      title,
+      ariaCurrent: session === state.session,
+      onclick: () => choose(session),
+    },
     el("b", {}, session),
-    facts && el("span", { className: "row" }, span("hint", facts), playing && showPill(span("pill"), playing, capitalised(playing))),
+    facts &&
+      el(
+        "span",
+        { className: "row" },
+        span("hint", facts),
+        playing && showPill(span("pill"), playing, capitalised(playing)),
+      ),
     problems.length && span("fault", fault),
   );
 }

@@ -18,7 +18,14 @@ export const state = {
   latest: null, // the message that the playhead passed last
 };
 
-const DRAFT = { state: "ready", offset: 0, speed: 1, loop: false, follow_clock: false, exclude_stream: [] };
+const DRAFT = {
+  state: "ready",
+  offset: 0,
+  speed: 1,
+  loop: false,
+  follow_clock: false,
+  exclude_stream: [],
+};
 // The server tells its state ten times a second. In between, the playhead moves on by itself.
 const COAST_SECONDS = 0.25;
 const watchers = [];
@@ -59,7 +66,8 @@ export function draft(changes) {
 
 /** The topics that are off and still exist. */
 export const offTopics = () => controls().exclude_stream.filter((name) => topicNumber(name) >= 0);
-export const topicNumber = (name) => state.outline?.topics.findIndex((topic) => topic.name === name) ?? -1;
+export const topicNumber = (name) =>
+  state.outline?.topics.findIndex((topic) => topic.name === name) ?? -1;
 
 export function playhead() {
   const { offset, speed, state: playing } = controls();

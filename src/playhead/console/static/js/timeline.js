@@ -6,7 +6,10 @@ import { colourOf, dateAt, number, timeAt } from "./format.js";
 import { controls, onFrame, state, update, watch } from "./store.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const STEPS = [0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
+const STEPS = [
+  0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800,
+  21600, 43200,
+];
 const DAY = 86400;
 const TICK_PIXELS = 95;
 const LANES_IN_VIEW = 6;
@@ -28,15 +31,27 @@ function bars(density) {
 function lane({ name, events, density }, index) {
   const onchange = (event) => switchTopic(name, event.target.checked).then(showSwitches);
   const toggle = el("input", { type: "checkbox", role: "switch", ariaLabel: name, name, onchange });
-  const label = el("label", { title: name }, toggle, span("clip", name), span("hint", number(events)));
-  const row = el("div", { className: "lane" }, label, el("div", { className: "density" }, bars(density)));
+  const label = el(
+    "label",
+    { title: name },
+    toggle,
+    span("clip", name),
+    span("hint", number(events)),
+  );
+  const row = el(
+    "div",
+    { className: "lane" },
+    label,
+    el("div", { className: "density" }, bars(density)),
+  );
   row.style.setProperty("--topic", colourOf(index));
   return row;
 }
 
 function showSwitches() {
   const off = new Set(controls().exclude_stream);
-  for (const toggle of byId("lanes").querySelectorAll("input")) toggle.checked = !off.has(toggle.name);
+  for (const toggle of byId("lanes").querySelectorAll("input"))
+    toggle.checked = !off.has(toggle.name);
 }
 
 /** Ticks stand on round times of day, not on round offsets. */
@@ -47,9 +62,18 @@ function showRuler() {
     const least = (outline.length * TICK_PIXELS) / scrub.clientWidth;
     const step = STEPS.find((seconds) => seconds >= least) ?? Math.ceil(least / DAY) * DAY;
     const start = outline.start ? Date.parse(outline.start) / 1000 : 0;
-    for (let offset = Math.ceil(start / step) * step - start; offset < outline.length - least / 2; offset += step) {
-      const text = outline.start && step >= DAY ? dateAt(outline, offset) : timeAt(outline, offset, step < 1 ? 3 : 0);
-      ticks.push(el("span", {}, outline.start && step >= 60 && step < DAY ? text.slice(0, 5) : text));
+    for (
+      let offset = Math.ceil(start / step) * step - start;
+      offset < outline.length - least / 2;
+      offset += step
+    ) {
+      const text =
+        outline.start && step >= DAY
+          ? dateAt(outline, offset)
+          : timeAt(outline, offset, step < 1 ? 3 : 0);
+      ticks.push(
+        el("span", {}, outline.start && step >= 60 && step < DAY ? text.slice(0, 5) : text),
+      );
       ticks.at(-1).style.left = `${(100 * offset) / outline.length}%`;
     }
   }
@@ -81,11 +105,17 @@ scrub.onpointerdown = (event) => {
   drag(event);
 };
 scrub.onpointermove = (event) => scrub.hasPointerCapture(event.pointerId) && drag(event);
-scrub.onpointerup = () => state.dragged !== null && seek(state.dragged).then(() => update({ dragged: null }));
+scrub.onpointerup = () =>
+  state.dragged !== null && seek(state.dragged).then(() => update({ dragged: null }));
 scrub.onpointercancel = () => update({ dragged: null });
-scrub.addEventListener("wheel", ({ deltaY }) => byId("lanes").scrollBy(0, deltaY), { passive: true });
+scrub.addEventListener("wheel", ({ deltaY }) => byId("lanes").scrollBy(0, deltaY), {
+  passive: true,
+});
 
 onFrame((offset) => {
-  byId("timeline").style.setProperty("--played", `${((100 * offset) / (state.outline.length || 1)).toFixed(2)}%`);
+  byId("timeline").style.setProperty(
+    "--played",
+    `${((100 * offset) / (state.outline.length || 1)).toFixed(2)}%`,
+  );
   if (scrub.ariaValueNow !== offset.toFixed(1)) scrub.ariaValueNow = offset.toFixed(1);
 });

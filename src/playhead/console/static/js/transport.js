@@ -29,9 +29,15 @@ watch(
 watch(
   () => [controls().speed, controls().follow_clock],
   (current, disabled) => {
-    const speeds = [...new Set([...actions.SPEEDS, current])].sort((a, b) => (a ?? Infinity) - (b ?? Infinity));
+    const speeds = [...new Set([...actions.SPEEDS, current])].sort(
+      (a, b) => (a ?? Infinity) - (b ?? Infinity),
+    );
     const button = (speed) =>
-      el("button", { disabled, ariaPressed: speed === current, onclick: () => actions.setSpeed(speed) }, speedName(speed));
+      el(
+        "button",
+        { disabled, ariaPressed: speed === current, onclick: () => actions.setSpeed(speed) },
+        speedName(speed),
+      );
     byId("speeds").replaceChildren(...speeds.map(button));
   },
 );
@@ -40,7 +46,9 @@ function clockPill(clock) {
   if (!clock?.source) return ["waiting", "Waiting for the clock"];
   if (clock.silent) return ["failed", `Clock silent for ${stopwatch(clock.age)}`];
   const [elapsed, speed] = [`Clock ${stopwatch(clock.offset)}`, clock.trialTimeSpeed];
-  return speed ? ["playing", `${elapsed} · ${speedName(speed)}`] : ["paused", `${elapsed} · paused`];
+  return speed
+    ? ["playing", `${elapsed} · ${speedName(speed)}`]
+    : ["paused", `${elapsed} · paused`];
 }
 
 watch(
@@ -53,5 +61,8 @@ onFrame((offset) => {
   const length = stopwatch(outline.length);
   const day = outline.start && outline.length > DAY / 2 ? ` ${dateAt(outline, offset)}` : "";
   setText(byId("now"), timeAt(outline, offset, outline.length < 300 ? 1 : 0));
-  setText(byId("of"), outline.start ? `UTC${day} · ${stopwatch(offset)} of ${length}` : `of ${length}`);
+  setText(
+    byId("of"),
+    outline.start ? `UTC${day} · ${stopwatch(offset)} of ${length}` : `of ${length}`,
+  );
 });
