@@ -35,7 +35,7 @@ def _connection(url: str | None) -> tuple[SyncPrefectClient, Settings]:
     except ValueError:
         raise PlayheadError("No Prefect server is named. Set PREFECT_API_URL.") from None
     # By default one call retries for a minute, which would hide a Cancel for as long.
-    return client, get_current_settings().copy_with_update({PREFECT_CLIENT_MAX_RETRIES: 1})
+    return client, get_current_settings().copy_with_update({PREFECT_CLIENT_MAX_RETRIES: 2})
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from prefect.blocks.core import Block
-from pydantic import ConfigDict, Field, create_model, model_validator
+from prefect.settings import get_current_settings
+from pydantic import ConfigDict, Field, HttpUrl, create_model, model_validator
 
 from playhead.credentials import Identity, SignIn, default_chain
 from playhead.deployments.forms import NO_SHARED_KEY, title_of
@@ -28,8 +29,16 @@ BLOCK_VERSION = 1
 _Version = Annotated[int, Field(description="Format of this block. Leave it as it is.")]
 
 
+def _logo() -> HttpUrl | None:
+    """The server's own. Without a logo the UI shows a broken image, and it takes only a URL."""
+    api = get_current_settings().api.url or ""
+    is_plain = api.startswith("http") and "@" not in api
+    return HttpUrl(f"{api}/static/prefect-logo-mark-gradient.png") if is_plain else None
+
+
 class _PlayheadBlock(Block, ABC):
     model_config = ConfigDict(hide_input_in_errors=True)
+    _logo_url = _logo()
 
     @model_validator(mode="before")
     @classmethod

@@ -21,7 +21,7 @@ from playhead.text import listing, shortened
 _KINDS = {block.get_block_type_slug(): block for block in BLOCKS.values()}
 _DROPDOWNS = [
     {"title": block.__name__.removesuffix("Block"), "type": "object", "block_type_slug": slug}
-    for slug, block in sorted(_KINDS.items())
+    for slug, block in _KINDS.items()
 ]
 
 # A block's name, or the reference that the UI's dropdown makes. Never the block's content.

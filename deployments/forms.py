@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from playhead.secrets import SHARED_KEY
 
 # The server checks this, so that such a value is refused before it is stored.
-NO_SHARED_KEY = {"not": {"type": "string", "pattern": f"(?i){SHARED_KEY.pattern}"}}
+NO_SHARED_KEY: dict[str, Any] = {"not": {"type": "string", "pattern": f"(?i){SHARED_KEY.pattern}"}}
 _NO_SECRET = {"not": {"type": "string", "pattern": rf"(?i){SHARED_KEY.pattern}|://\S*\?"}}
 _PICKED_TIMES = ("start", "end")
 

@@ -14,7 +14,7 @@ from prefect.client.schemas.schedules import CronSchedule
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
-from prefect.flows import load_flow_from_entrypoint
+from prefect.flows import Flow, load_flow_from_entrypoint
 from prefect.workers.process import ProcessWorker
 
 import playhead.deployments
@@ -72,7 +72,7 @@ def install(scenarios_dir: str) -> None:
 
 
 def _deploy(client: SyncPrefectClient, declared: dict[str, Any]) -> None:
-    flow = load_flow_from_entrypoint(declared["entrypoint"])
+    flow: Flow[..., Any] = load_flow_from_entrypoint(declared["entrypoint"])
     try:
         settings = _as_it_is(client.read_deployment_by_name(f"{flow.name}/{declared['name']}"))
     except ObjectNotFound:

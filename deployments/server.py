@@ -1,18 +1,25 @@
 """Prefect's server on loopback, closed to other web pages. Run it with a port as its argument."""
 
+import asyncio
 import os
 import sys
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from playhead.deployments.environment import LOOPBACK, home
 
+_BUSY_WAITS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+# The UI would fetch logos from other hosts, and another page could frame it.
+_POLICY = (
+    "default-src 'self' {own} 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+)
+
 
 class OwnPagesOnly:
-    """CORS alone would stop neither a plain POST, a websocket, a frame nor a rebound name."""
+    """CORS alone would stop neither a plain POST, a websocket nor a rebound name."""
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app, self._hosts = app, {f"{LOOPBACK}:{port}", f"localhost:{port}"}
@@ -26,11 +33,53 @@ class OwnPagesOnly:
 
     def _is_own(self, headers: Headers) -> bool:
         host = headers.get("host", "").lower()
-        return (
-            host in self._hosts
-            and headers.get("origin", f"http://{host}") == f"http://{host}"
-            and headers.get("sec-fetch-dest") not in ("iframe", "frame", "embed", "object")
-        )
+        return host in self._hosts and headers.get("origin", f"http://{host}") == f"http://{host}"
+
+
+class AgainWhenBusy:
+    """SQLite rolls back a write that meets another, and the answer is 503. Clients would wait
+    2 s before they ask again, and the UI would show an error, so it is tried again here.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["method"] == "GET":
+            return await self._app(scope, receive, send)
+        request = [await receive()]
+        while request[-1].get("more_body"):
+            request.append(await receive())
+        for wait in _BUSY_WAITS:
+            if await self._is_answered(scope, _replaying(request, receive), send):
+                return None
+            await asyncio.sleep(wait)
+        return await self._app(scope, _replaying(request, receive), send)
+
+    async def _is_answered(self, scope: Scope, receive: Receive, send: Send) -> bool:
+        is_busy = False
+
+        async def send_unless_busy(message: Message) -> None:
+            nonlocal is_busy
+            is_busy = is_busy or message.get("status") == 503
+            if not is_busy:
+                await send(message)
+
+        try:
+            await self._app(dict(scope), receive, send_unless_busy)
+        except Exception:  # the app raises the database's error after it has answered
+            if not is_busy:
+                raise
+        return not is_busy
+
+
+def _replaying(request: list[Message], receive: Receive) -> Receive:
+    unread = iter(request)
+
+    async def replay() -> Message:
+        return next(unread, None) or await receive()
+
+    return replay
 
 
 def _settings(port: int) -> dict[str, str]:
@@ -49,12 +98,16 @@ def main(port: int) -> None:
     os.environ.update(_settings(port) | os.environ)
 
     import uvicorn
+    from prefect.server.api.collections import KNOWN_VIEWS
     from prefect.server.api.server import create_app
 
+    # Without an address, it shows the catalogue that it came with, and fetches none from GitHub.
+    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))
     uvicorn.run(
-        OwnPagesOnly(create_app(final=True), port),
+        OwnPagesOnly(AgainWhenBusy(create_app(final=True)), port),
         host=LOOPBACK,
         port=port,
+        headers=[("content-security-policy", _POLICY.format(own=f"http://{LOOPBACK}:{port}"))],
         log_level="warning",
         timeout_graceful_shutdown=2,
     )

@@ -34,8 +34,8 @@ orders: list[bytes] = []
 has_orders = threading.Event()
 
 
-def _end_with_parent() -> None:
-    while chunk := os.read(0, 65_536):
+def _end_with_parent(pipe: int) -> None:
+    while chunk := os.read(pipe, 65_536):
         orders.append(chunk)
         if chunk.endswith(b"\n"):
             has_orders.set()
@@ -49,6 +49,9 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     sys.modules["playhead.deployments.tied"] = sys.modules[__name__]
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, a library that touches stdin as it loads would wait behind the pending read.
+    from_parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_parent, args=[from_parent], daemon=True).start()
     del sys.argv[0]
     runpy.run_module(sys.argv[0], run_name="__main__")

@@ -60,13 +60,21 @@ class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's 
         await self._restock()
         code = await process.wait()
         self._processes.remove(process)
-        state = (await self.client.read_flow_run(flow_run.id)).state
-        if state and state.is_cancelling():  # before the flow could notice, or after
-            await self.client.set_flow_run_state(flow_run.id, Cancelled())
-        return ProcessWorkerResult(status_code=code, identifier=str(process.pid))
+        has_crashed = await self._is_left_unfinished(flow_run, process) and code != 0
+        return ProcessWorkerResult(status_code=code * has_crashed, identifier=str(process.pid))
+
+    async def _is_left_unfinished(self, flow_run: FlowRun, process: Process) -> bool:
+        """Not if it has ended, was paused, or is another process's by now."""
+        run = await self.client.read_flow_run(flow_run.id)
+        if run.state is None or run.infrastructure_pid not in (None, str(process.pid)):
+            return False
+        if run.state.is_cancelling():  # before the flow could notice, or after
+            await self.client.set_flow_run_state(run.id, Cancelled())
+        return run.state.is_running() or run.state.is_pending()
 
     async def _is_plainly_playheads(self, run: FlowRun, job: ProcessJobConfiguration) -> bool:
-        if run.deployment_id is None or job.working_dir or "-m prefect.engine" not in job.command:
+        is_usual = str(job.command).endswith("-m prefect.engine") and not job.working_dir
+        if run.deployment_id is None or not is_usual:
             return False
         deployment = await self.client.read_deployment(run.deployment_id)
         return str(deployment.entrypoint).startswith("playhead.") and not deployment.pull_steps

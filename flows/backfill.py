@@ -1,12 +1,12 @@
 """The flow `backfill`: sends what a target does not have yet."""
 
 import logging
-from datetime import timedelta
 from functools import partial
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from prefect.states import Completed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
 from pydantic import AfterValidator, Field
 
 from playhead import stages, tasks
@@ -23,9 +23,9 @@ from playhead.flows.slicing import DAY, Grid, Slice, missing_slices
 from playhead.options import LoadOptions, Moment, RetryOptions, WindowOptions, Zone
 from playhead.tasks.checkpoints import forget_checkpoint
 from playhead.tasks.lookout import Lookout
-from playhead.tasks.markdown import plain, table
+from playhead.tasks.markdown import table
 from playhead.tasks.progress import ProgressBar, leave_page
-from playhead.text import EPOCH, counted, iso_time
+from playhead.text import counted, iso_time
 from playhead.timeline import Timeline
 from playhead.times.durations import parse_duration
 from playhead.times.spelling import SECOND
@@ -111,7 +111,7 @@ def record_of(scenario: str, target: str) -> Record:
 def _scheduled_time(lookout: Lookout) -> int:
     """It stays the same when the run starts late, or is retried."""
     assert lookout.run.expected_start_time
-    return (lookout.run.expected_start_time - EPOCH) // timedelta(seconds=1) * SECOND
+    return int(lookout.run.expected_start_time.timestamp()) * SECOND
 
 
 def _child(
@@ -153,7 +153,7 @@ def _conclude(children: list[Child], lookout: Lookout, target: str, in_range: in
         headline += f" Still to send: {counted(len(left), 'slice')}."
     rows = [(child.slice, child.events, child.state, child.message) for child in [*left, *sent]]
     page = table(["Slice", "Events", "State", "Message"], rows) if rows else ""
-    leave_page(lookout.run, "backfill-report", f"**{plain(headline)}**\n\n{page}")
+    leave_page(lookout.run, "backfill-report", headline, page)
     if not left:
         return Completed(message=headline)
     cause = f"{headline} {left[0].slice} is {left[0].state}: {left[0].message}"

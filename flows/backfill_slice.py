@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect.states import State
+from prefect.client.schemas.objects import State
 from pydantic import Field
 
 from playhead import stages

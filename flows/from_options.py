@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from prefect import Flow, get_run_logger
-from prefect.client.schemas.objects import FlowRun
+from prefect import Flow
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.exceptions import Abort, Pause
-from prefect.states import Cancelled, Failed, State
+from prefect.logging.loggers import flow_run_logger
+from prefect.states import Cancelled, Failed
 from pydantic import BaseModel, Field
 from pydantic_core import MISSING, PydanticUndefined
 
@@ -49,7 +50,7 @@ def flow_from(
         def run(**given: Any) -> State[Any]:
             context = FlowRunContext.get()
             assert context and context.flow_run
-            with _logging_to_the_run(), Lookout(context.flow_run) as lookout:
+            with _logging_to_the_run(context.flow_run), Lookout(context.flow_run) as lookout:
                 try:
                     return function(validated(model, _settled(_stated(given))), lookout)
                 except PlayheadError as error:
@@ -108,12 +109,12 @@ def _state_after(error: PlayheadError) -> State[Any]:
 
 
 class _ToTheRun(logging.Handler):
-    def __init__(self) -> None:
+    def __init__(self, run: FlowRun) -> None:
         super().__init__()
-        self._logger = get_run_logger()
+        self._run = run
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._logger.log(record.levelno, "%s", record.getMessage())
+        flow_run_logger(self._run).log(record.levelno, "%s", record.getMessage())
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
@@ -123,11 +124,12 @@ def _without_traceback(record: logging.LogRecord) -> bool:
 
 
 @contextmanager
-def _logging_to_the_run() -> Iterator[None]:
+def _logging_to_the_run(run: FlowRun) -> Iterator[None]:
     before = log.handlers, log.propagate, log.level
-    log.handlers, log.propagate = [_ToTheRun()], False
+    log.handlers, log.propagate = [_ToTheRun(run)], False
     log.setLevel(logging.INFO)
-    logging.getLogger("prefect.task_runs").addFilter(_without_traceback)
+    for name in ("task_runs", "flow_runs", "engine"):
+        logging.getLogger(f"prefect.{name}").addFilter(_without_traceback)
     try:
         yield
     finally:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.settings import get_current_settings
-from prefect.states import Completed, State
+from prefect.states import Completed
 from pydantic import Field
 
 from playhead import tasks
@@ -36,6 +36,7 @@ def play(job: tasks.Job) -> State[Any]:
 def rename(run: FlowRun, name: str) -> None:
     if name != run.name:
         patiently(lambda client: client.set_flow_run_name(run.id, name))
+        run.name = name
 
 
 def for_this_run(options: Loading, run: FlowRun) -> Loading:

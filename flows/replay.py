@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from prefect.states import Completed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
 
 from playhead import stages
 from playhead.deployments.destinations import destination_of

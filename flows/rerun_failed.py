@@ -7,9 +7,9 @@ from typing import Any
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
-from prefect.client.schemas.objects import FlowRun, Variable
+from prefect.client.schemas.objects import FlowRun, State, Variable
 from prefect.client.schemas.responses import SetStateStatus
-from prefect.states import AwaitingRetry, Completed, State
+from prefect.states import AwaitingRetry, Completed
 from pydantic import Field
 
 from playhead.deployments.api import all_pages, delete_variable, prefect_api, read_variable
@@ -55,7 +55,7 @@ def rerun_failed(form: RerunForm, lookout: Lookout) -> State[Any]:
     headline = f"Resumed {counted(resumed, 'run')}, and left {len(rows) - resumed:,} alone."
     if rows:
         page = table(["Run", "Id", "Was", "Action"], rows)
-        leave_page(lookout.run, "rerun-report", f"**{headline}**\n\n{page}")
+        leave_page(lookout.run, "rerun-report", headline, page)
     return Completed(message=headline)
 
 

@@ -40,7 +40,7 @@ def events_over_time(timeline: Timeline) -> str:
     width, height = _RIGHT + 10, _BOTTOM + 26
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" fill="{_GREY}">'
+        f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="14" fill="{_GREY}">'
         f"{''.join(shapes)}</svg>"
     )
 
@@ -48,7 +48,7 @@ def events_over_time(timeline: Timeline) -> str:
 def _legend(names: list[str]) -> Iterator[str]:
     for number, (name, colour) in enumerate(zip(names, _COLOURS, strict=False)):
         left = _LEFT + number * 144
-        yield _box(left, 28, 10, 10, colour) + _text(left + 15, 37, shortened(name, 18))
+        yield _box(left, 28, 10, 10, colour) + _text(left + 15, 37, shortened(name, 16))
 
 
 def _stack(left: int, counts: dict[str, int], largest: list[str], scale: float) -> Iterator[str]:

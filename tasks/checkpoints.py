@@ -18,6 +18,7 @@ _VERSION = 1
 # An earlier sender stops within 2 s of losing its run. One that takes longer is dead.
 _HANDOVER_SECONDS = 4.0
 _CLAIM_SECONDS = 0.5
+_SLOWEST_SECONDS = 5.0
 
 
 class Taken(PlayheadError):
@@ -49,6 +50,7 @@ class VariableCheckpoint:
         self._variable = CHECKPOINT_PREFIX + (name or own_checkpoint(lookout.run.id))
         self._checkpoint: Any = None
         self._is_claimed = False
+        self._began = self._next_write = time.monotonic()
 
     def __str__(self) -> str:
         return f"The Prefect variable {self._variable}"
@@ -76,8 +78,11 @@ class VariableCheckpoint:
         return json.dumps(self._checkpoint) if self._checkpoint else None
 
     def save(self, checkpoint: str) -> None:
-        self._checkpoint = json.loads(checkpoint)
-        self._write(sending=True)
+        """Prefect stores an event for each write, so a long run writes less often."""
+        self._checkpoint, now = json.loads(checkpoint), time.monotonic()
+        if now >= self._next_write:
+            self._write(sending=True)
+            self._next_write = now + min((now - self._began) / 60, _SLOWEST_SECONDS)
 
     def start_over(self) -> None:
         self._checkpoint = None

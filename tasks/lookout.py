@@ -5,13 +5,14 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from itertools import dropwhile
 from typing import Any, Self
 
 import msgspec
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled, State
+from prefect.states import Cancelled
 
 from playhead.deployments.api import delete_variable, prefect_api, read_variable
 from playhead.deployments.live import Controls, controls_variable
@@ -102,7 +103,7 @@ class Lookout:
     def _is_still_ours(self, client: SyncPrefectClient) -> bool:
         """Only a pause that waits in place keeps it. After any other, a new process takes over."""
         states = sorted(client.read_flow_run_states(self.run.id), key=lambda it: it.timestamp)
-        since = states[[state.id for state in states].index(self._state_id) :]
+        since = dropwhile(lambda state: state.id != self._state_id, states)
         return all(
             state.is_running() or (state.is_paused() and not state.state_details.pause_reschedule)
             for state in since

@@ -37,7 +37,7 @@ def report_page(report: Report, timeline: Timeline) -> str:
         for label, text in report.details().items()
         if label != "Streams"
     ]
-    parts = [f"**{plain(report.headline)}**", "\n".join(details)]
+    parts = ["\n".join(details)]
     if timeline:
         chart = b64encode(events_over_time(timeline).encode()).decode()
         rows = [(name, n, report.streams.get(name, 0)) for name, n in timeline.counts().items()]

@@ -17,17 +17,23 @@ from playhead.errors import PlayheadError
 from playhead.play.playback import Playback
 from playhead.play.report import Report
 from playhead.play.schedule import Schedule
-from playhead.tasks.markdown import report_page
+from playhead.tasks.markdown import plain, report_page
 from playhead.text import counted, human_duration
 
 log = logging.getLogger("playhead")
 
-_EVERY_SECONDS = 1.0
+_EVERY_SECONDS, _SLOWEST_BAR_SECONDS = 1.0, 30.0
 _NOTICEABLE_LAG = 0.25
 
 
-def leave_page(run: FlowRun, key: str, markdown: str) -> None:
-    artifact = ArtifactCreate(type="markdown", key=key, data=markdown, flow_run_id=run.id)
+def leave_page(run: FlowRun, key: str, headline: str, body: str) -> None:
+    artifact = ArtifactCreate(
+        type="markdown",
+        key=key,
+        description=plain(headline),
+        data=f"**{plain(headline)}**\n\n{body}",
+        flow_run_id=run.id,
+    )
     patiently(lambda client: client.create_artifact(artifact))
 
 
@@ -58,7 +64,7 @@ class RunProgress:
     def __init__(self, schedule: Schedule, run: FlowRun) -> None:
         self._schedule, self._run, self._bar = schedule, run, ProgressBar(run)
         self._playback: Playback | None = None
-        self._began = self._next = 0.0
+        self._began = self._next = self._next_bar = 0.0
 
     def update(self, playback: Playback) -> None:
         now = time.monotonic()
@@ -67,13 +73,18 @@ class RunProgress:
             self._playback, self._began, self._next = playback, now, now + 0.2
         if now >= self._next:
             self._next = now + _EVERY_SECONDS
-            self._bar.show(*self._share_and_text(playback))
             with suppress(PlayheadError, ObjectNotFound), prefect_api() as client:
                 self._label(client, self._standing())
+            if now >= self._next_bar:
+                # Prefect stores an event for each update, so a long run makes them seldom.
+                self._next_bar = now + min((now - self._began) / 10, _SLOWEST_BAR_SECONDS)
+                self._bar.show(*self._share_and_text(playback))
 
     def finish(self, report: Report | None) -> None:
         """Without a report, sending was cut short, and the playback knows how far it came."""
-        if (report := report or (self._playback and self._playback.report)) is None:
+        if report is None and self._playback:
+            report = self._playback.report
+        if report is None:
             return
         log.info("%s", report)
         standing = msgspec.structs.replace(self._standing(), lag=0.0, report=str(report))
@@ -82,7 +93,8 @@ class RunProgress:
         if self._playback:
             share, text = self._share_and_text(self._playback)
             self._bar.show(1.0 if report.outcome == "finished" else share, text)
-        leave_page(self._run, "replay-report", report_page(report, self._schedule.timeline))
+        page = report_page(report, self._schedule.timeline)
+        leave_page(self._run, "replay-report", report.headline, page)
 
     def _label(self, client: SyncPrefectClient, standing: Standing) -> None:
         client.update_flow_run_labels(self._run.id, standing.as_labels())

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from prefect import task
-from prefect.states import State
+from prefect.client.schemas.objects import State
 
 from playhead import stages
 from playhead.errors import DeliveryFailed

@@ -11,7 +11,7 @@ from playhead.cli.flags import Given, command
 from playhead.deployments.environment import local_api, point_at_prefect
 
 if TYPE_CHECKING:
-    from prefect.states import State
+    from prefect.client.schemas.objects import State
 
 _PLAY = {"scenario": "01-ais-dark-near-cable", "end": "+30m", "pace": "accelerated", "speed": 600}
 _BARE_SERVER = {
@@ -67,9 +67,10 @@ def _run_flow(folder: str, output: Path) -> "State[Any]":
         server.wait_until(lambda: answers(port))
         FileBlock(output=str(output)).save("demo")
         try:
-            return replay(
+            state: State[Any] = replay(
                 **_PLAY, scenarios_dir=str(BUNDLED), target_block="demo", return_state=True
             )
         finally:  # while there is still a server to take them
             APILogWorker.drain_all()
             EventsWorker.drain_all()
+    return state
