@@ -1,5 +1,6 @@
 """`playhead up` in a child process, and what a user does with it."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -51,6 +52,9 @@ class Stack:
             self.process.wait(60)
         finally:
             self.command.close()
+
+    def empty_cache(self):
+        shutil.rmtree(self.cache, ignore_errors=True)
 
     def said(self):
         return self.errors.read_text(encoding="utf-8")

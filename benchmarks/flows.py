@@ -1,0 +1,173 @@
+"""What Prefect adds: to a replay's time, before the first event, and as a history grows."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import data
+from benchmarks.harness import PLAYHEAD, Bench, Row, Usage
+from tests.orchestration.stack import BACKFILL, DEMO, ON_DEMAND, Stack
+from tests.standins import wait_until
+from tests.standins.hub_process import HubProcess
+
+_REST_SECONDS = 3.0  # in which the worker gets its next process ready
+_EVENTS = 2_000_000
+_SHORT_HISTORY, _LONG_HISTORY, _EVENTS_A_DAY = 30, 300, 1440
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    with TemporaryDirectory(dir=bench.folder) as folder, Stack(folder) as stack:
+        yield _first_event(bench, stack)
+        with HubProcess() as hub:
+            stack.connect("hub", "--target", "eventhub", *hub.options)
+            yield _flow_run(bench, stack, hub)
+            yield _one_night(bench, stack, hub)
+
+
+def _first_event(bench: Bench, stack: Stack) -> Row:
+    """From the click until the event is printed, beside `prefect worker start` as it comes."""
+
+    def seconds(output: Path, pool: str) -> float:
+        deployment = stack.deployment(DEMO)["id"]
+        stack.api.patch(f"/deployments/{deployment}", json={"work_pool_name": pool})
+        time.sleep(_REST_SECONDS)
+        before, began = output.read_bytes().count(b"_event_id"), time.perf_counter()
+        run = stack.start(DEMO, end="+10s")
+        wait_until(lambda: output.read_bytes().count(b"_event_id") > before, 120)
+        waited = time.perf_counter() - began
+        _completed(stack, run)
+        return waited
+
+    ours = statistics.median(seconds(stack.output, "playhead") for _ in range(bench.repeats))
+    template = stack.get("/work_pools/playhead")["base_job_template"]
+    stack.post("/work_pools/", name="plain", type="process", base_job_template=template)
+    with (log := stack.folder / "plain.out").open("wb") as output:
+        command = ["worker", "start", "--pool", "plain"]
+        worker = stack.prefect(*command, env=os.environ, stdout=output, stderr=subprocess.DEVNULL)
+    try:
+        wait_until(lambda: stack.post("/work_pools/plain/workers/filter"), 120)
+        plain = statistics.median(seconds(log, "plain") for _ in range(bench.repeats))
+    finally:
+        worker.kill()
+        worker.wait()
+    return Row(
+        "A quick run in Prefect, to the first event",
+        f"{ours:.2f} s",
+        f"Prefect's default worker: {plain:.2f} s",
+        ours,
+        unit="s",
+        must=5,
+        aim=2,
+        less_is_better=True,
+    )
+
+
+def _flow_run(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
+    """Start-up aside: from Running to Completed, and the command less its time for no events.
+
+    Both keep a checkpoint, and both load from an empty cache.
+    """
+    scenario = data.scenario(bench.folder, _EVENTS)
+    empty = data.scenario(bench.folder, 5)
+    checkpoint = stack.folder / "checkpoint.json"
+
+    def command(folder: Path, events: int, *window: str) -> Usage:
+        checkpoint.unlink(missing_ok=True)
+        target, before = ["--target", "eventhub", *hub.options], hub.count
+        replay = [*PLAYHEAD, "replay", "--scenario", folder, "--checkpoint", checkpoint]
+        usage = bench.first_run([*replay, *target, *window])
+        assert hub.count - before == events
+        return usage
+
+    def flow() -> Usage:
+        stack.empty_cache()
+        return _run(stack, hub, _EVENTS, ON_DEMAND, scenario=str(scenario))
+
+    usages = bench.side_by_side(
+        {
+            "start-up": lambda: command(empty, 0, "--end", "+0s"),
+            "command": lambda: command(scenario, _EVENTS),
+            "flow": flow,
+        }
+    )
+    ours, plain = usages["flow"].seconds, usages["command"].seconds - usages["start-up"].seconds
+    return Row(
+        f"A flow run's time for {_EVENTS:,} events to Event Hubs, start-up aside",
+        f"{ours:.2f} s",
+        f"playhead replay: {plain:.2f} s",
+        ours / plain,
+        must=1.10,
+        aim=1.02,
+        less_is_better=True,
+    )
+
+
+def _one_night(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
+    """A file a day. The history is in the record, and each trial adds one more day."""
+    histories = {days: stack.folder / f"{days}-days" for days in (_SHORT_HISTORY, _LONG_HISTORY)}
+
+    def night(folder: Path) -> Usage:
+        _add_day(folder)
+        return _run(stack, hub, _EVENTS_A_DAY, BACKFILL, scenario=str(folder))
+
+    for days, folder in histories.items():
+        folder.mkdir()
+        (folder / "scenario.yaml").write_text("streams:\n  ais:\n    files: ['*.ndjson']\n")
+        _record_history(stack, hub, folder, days)
+    trials = {f"{days}": partial(night, folder) for days, folder in histories.items()}
+    short, long = (usage.seconds for usage in bench.side_by_side(trials).values())
+    return Row(
+        f"A night's backfill after {_LONG_HISTORY} days",
+        f"{long:.2f} s",
+        f"after {_SHORT_HISTORY} days: {short:.2f} s",
+        long / short,
+        must=1.5,
+        aim=1.1,
+        less_is_better=True,
+    )
+
+
+def _record_history(stack: Stack, hub: HubProcess, folder: Path, days: int) -> None:
+    """The record and the cache that these nights would have left, without a run for each."""
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from playhead.api import ReplayOptions, load, merge
+    from playhead.flows.backfill import record_of
+    from playhead.flows.slicing import DAY, Slice
+
+    for _ in range(days):
+        _add_day(folder)
+    timeline = merge(load(ReplayOptions(scenario=str(folder))))
+    with temporary_settings({PREFECT_API_URL: stack.env["PREFECT_API_URL"]}):
+        record = record_of(folder.name, f"eventhub {hub.namespace}/{hub.name}")
+        for start in range(timeline.first, timeline.last, DAY):
+            record.add(Slice(start, start + DAY, timeline.between(start, start + DAY).digests()))
+    _run(stack, hub, 0, BACKFILL, scenario=str(folder))
+
+
+def _add_day(folder: Path) -> None:
+    day = len(list(folder.glob("*.ndjson")))
+    numbers = range(day * _EVENTS_A_DAY, (day + 1) * _EVENTS_A_DAY)
+    lines = data.lines(numbers, step_ms=86_400_000 // _EVENTS_A_DAY)
+    name = f"{data.START + timedelta(days=day):%Y-%m-%d}.ndjson"
+    (folder / name).write_text("".join(lines), encoding="utf-8")
+
+
+def _run(stack: Stack, hub: HubProcess, events: int, deployment: str, **parameters: str) -> Usage:
+    time.sleep(_REST_SECONDS)
+    before = hub.count
+    run = _completed(stack, stack.start(deployment, target_block="hub", **parameters))
+    assert hub.count - before == events
+    return Usage(run["total_run_time"], 0, 0)
+
+
+def _completed(stack: Stack, run: str) -> dict:
+    state = stack.ended(run)
+    assert state["name"] == "Completed", state["message"]
+    return stack.get(f"/flow_runs/{run}")
