@@ -1,11 +1,6 @@
-"""The Python API: the five stages, their options, and what they hand to each other.
+"""The Python API: the five stages, their options, and what they hand to each other."""
 
->>> options = ReplayOptions(scenario="01-ais-dark-near-cable", stream=["ais"], end="+60s")
->>> schedule = pace(window(merge(load(options)), options), options)
->>> report = send(schedule, FileTarget(output="ais.ndjson"))  # doctest: +SKIP
-"""
-
-from playhead.batch import Batch
+from playhead.batch import Batch, emit_time
 from playhead.credentials import SignIn
 from playhead.errors import BadInput, DeliveryFailed, PassingError, PlayheadError
 from playhead.options import ReplayOptions
@@ -14,7 +9,10 @@ from playhead.play.report import Report
 from playhead.play.schedule import Schedule
 from playhead.stages import Loaded, load, merge, pace, send, window
 from playhead.targets.base import Opening, Sink, Target
+from playhead.targets.eventhub import EventHubTarget
+from playhead.targets.eventstream import EventstreamTarget
 from playhead.targets.file import FileTarget
+from playhead.targets.kafka import KafkaTarget
 from playhead.targets.stdout import StdoutTarget
 from playhead.timeline import Timeline, Window
 
@@ -24,7 +22,10 @@ __all__ = [
     "CheckpointFile",
     "CheckpointStore",
     "DeliveryFailed",
+    "EventHubTarget",
+    "EventstreamTarget",
     "FileTarget",
+    "KafkaTarget",
     "Loaded",
     "Opening",
     "PassingError",
@@ -38,6 +39,7 @@ __all__ = [
     "Target",
     "Timeline",
     "Window",
+    "emit_time",
     "load",
     "merge",
     "pace",
