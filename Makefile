@@ -1,29 +1,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
 .PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/playhead demo
 
-test: .venv/installed tests/node_modules/.installed
+test: .venv/installed-dev tests/node_modules/.installed
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/python -m tools.typecheck
-	$(BIN)/lint-imports
+	$(BIN)/python -m tools.check_package
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
-.venv/installed: pyproject.toml
+$(BIN)/uv:
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[dev]"
+
+.venv/installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) .
 	touch $@
 
+.venv/installed-dev: pyproject.toml | $(BIN)/uv
+	bash tools/system-packages.sh
+	$(INSTALL) ".[dev]"
+	touch .venv/installed $@
+
 # Without Node.js, the tests that need Microsoft's KQL parser or storage emulator are skipped.
-tests/node_modules/.installed: tests/package.json
-	if command -v npm >/dev/null; then npm install --prefix tests --no-package-lock --no-audit --no-fund --silent && touch $@; fi
+tests/node_modules/.installed: tests/package.json | .venv/installed-dev
+	if command -v npm >/dev/null; then npm install --prefix tests --no-package-lock --ignore-scripts --no-audit --no-fund --silent && touch $@; fi

@@ -16,12 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import data
-from benchmarks.harness import PLAYHEAD, Bench, Command, Row, Usage
+from benchmarks.harness import PLAYHEAD, RIVALS, Bench, Command, Row, Usage
 from tests.standins.http import HttpServer
 from tests.standins.hub_process import HubProcess
 from tests.standins.kafka import Kafka
 
-RIVALS = Path(__file__).with_name("rivals")
 _FEW = 40  # enough events to use every connection, and so to show what starting up costs
 
 

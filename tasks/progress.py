@@ -18,12 +18,11 @@ from playhead.play.playback import Playback
 from playhead.play.report import Report
 from playhead.play.schedule import Schedule
 from playhead.tasks.markdown import plain, report_page
-from playhead.text import counted, human_duration
+from playhead.text import counted
 
 log = logging.getLogger("playhead")
 
 _EVERY_SECONDS, _SLOWEST_BAR_SECONDS = 1.0, 30.0
-_NOTICEABLE_LAG = 0.25
 
 
 def leave_page(run: FlowRun, key: str, headline: str, body: str) -> None:
@@ -122,7 +121,7 @@ class RunProgress:
         parts = [
             f"{counted(status.sent, 'event')} sent",
             "" if status.end else f"pass {passes + 1:,}",
-            f"lag {human_duration(status.lag)}" if status.lag >= _NOTICEABLE_LAG else "",
+            status.lag_note,
             "paused" if status.state == "paused" else "",
         ]
         return share, ", ".join(filter(None, parts))

@@ -28,7 +28,7 @@ def code_blocks(*languages):
 
 def commands():
     for code in code_blocks("sh", ""):
-        yield from re.findall(r"(?m)^ *playhead ([^>\n]+)", re.sub(r" \\\n +", " ", code))
+        yield from re.findall(r"(?m)^ *playhead ([^>#\n]+)", re.sub(r" \\\n +", " ", code))
 
 
 def flags_of(command):
@@ -102,4 +102,6 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
-            assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
+            ]

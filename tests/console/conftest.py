@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -55,8 +54,6 @@ def serve(playhead, tmp_path):
 
 @pytest.fixture(scope="module")
 def _browser():
-    if not shutil.which("chromium"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     expect.set_options(timeout=30_000)
     with chromium() as browser:
         yield browser

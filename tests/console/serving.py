@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import quote
@@ -11,6 +10,7 @@ import httpx
 from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
+from tests.programs import program
 from tests.standins import wait_until
 
 _BROWSER_FLAGS = [
@@ -91,7 +91,7 @@ def _accepted(response):
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=_BROWSER_FLAGS
+            executable_path=program("chromium"), args=_BROWSER_FLAGS
         )
         yield browser
         browser.close()

@@ -13,7 +13,7 @@ from playhead.kql.script import kql_script
 from playhead.kql.syntax import quoted
 from playhead.kql.tables import table_with, tables_of
 from playhead.stream import Stream
-from tests.npm import node_and_package
+from tests.programs import node_and_package
 
 ODD_FIELDS = [
     *("where", "True", "date", "sog-kn", "a.b", "1st", "höhe", "速度", "speed (km/h)"),

@@ -13,7 +13,7 @@ from azure.identity import ManagedIdentityCredential
 
 from playhead.api import BadInput, ReplayOptions, load
 from playhead.sources import blob_storage
-from tests.npm import node_and_package
+from tests.programs import node_and_package
 from tests.standins import wait_until
 
 READER_ROLE = "Storage Blob Data Reader"

@@ -7,9 +7,9 @@ import time
 import pytest
 import xxhash
 
+from playhead import network
 from playhead.errors import BadInput, DeliveryFailed
 from playhead.stream import CONTROL_FIELDS
-from playhead.targets import network
 from playhead.targets.eventhub import EventHubTarget
 from playhead.targets.eventstream import EventstreamTarget
 from tests.standins import wait_until

@@ -5,8 +5,8 @@ from email.utils import formatdate
 
 import pytest
 
+from playhead import network
 from playhead.errors import DeliveryFailed
-from playhead.targets import network
 from playhead.targets.eventstream import EventstreamTarget
 from tests.standins import wait_until
 from tests.standins.http import HttpServer

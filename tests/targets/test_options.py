@@ -3,9 +3,9 @@
 import pytest
 
 from playhead.errors import BadInput
+from playhead.network import tls_context
 from playhead.options import validated
 from playhead.targets import TARGETS
-from playhead.targets.network import tls_context
 
 HUB = {"namespace": "standin.test", "hub": "h"}
 URL = {"endpoint_url": "https://standin.test/in"}

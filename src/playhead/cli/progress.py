@@ -5,14 +5,13 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from playhead.text import counted, human_duration
+from playhead.text import counted
 
 if TYPE_CHECKING:
     from playhead.play.playback import Playback
 
 _SILENT_SECONDS = 1.0
 _ON_TERMINAL_EVERY, _IN_LOGS_EVERY = 0.9, 5.0
-_NOTICEABLE_LAG = 0.25
 
 
 class Progress:
@@ -47,7 +46,7 @@ class Progress:
         parts = [
             f"Sending: {counted(status.sent, 'event')}{share}",
             f"{(status.sent - self._sent) / (now - self._shown_at):,.0f}/s",
-            f"lag {human_duration(status.lag)}" if status.lag >= _NOTICEABLE_LAG else "",
+            status.lag_note,
             f"retries {playback.retrier.retries:,}" if playback.retrier.retries else "",
         ]
         self._sent = status.sent

@@ -13,6 +13,7 @@ from playhead.play.clock import Clock, Timer
 from playhead.play.delivery import Delivery
 from playhead.play.retime import Retimer
 from playhead.play.schedule import ENDLESS, Schedule
+from playhead.text import human_duration
 
 State = Literal["playing", "paused", "ended", "stopped"]
 
@@ -27,6 +28,11 @@ class Status:
     speed: float | None  # None is as fast as possible
     sent: int
     lag: float  # how long the most overdue event has been due
+
+    @property
+    def lag_note(self) -> str:
+        """Empty unless a person would notice."""
+        return f"lag {human_duration(self.lag)}" if self.lag >= 0.25 else ""
 
 
 class Player:

@@ -11,7 +11,7 @@ from azure.storage.blob.aio import BlobServiceClient
 from playhead.credentials import SignIn
 from playhead.errors import BadInput, PlayheadError
 from playhead.sources.remote import RemoteFolder
-from playhead.targets.tokens import Tokens
+from playhead.tokens import Tokens
 
 # A token for one account is good for all, so it goes to no host that a mere URL names.
 AZURE_DOMAINS = ("core.windows.net", "core.usgovcloudapi.net", "core.chinacloudapi.cn")

@@ -15,9 +15,8 @@ from azure.eventhub._pyamqp._encode import encode_payload
 from azure.eventhub._pyamqp.error import AMQPException, ErrorCondition, TokenAuthFailure
 from azure.eventhub._pyamqp.message import BatchMessage, Message
 
-from playhead import columns
+from playhead import columns, network
 from playhead.columns import Column, Numbers
-from playhead.targets import network
 
 _SHORT_HEAD = np.frombuffer(b"\x00\x53\x75\xa0", np.uint8)  # a data section with a 1-byte length
 _LONG_HEAD = 0x005375B0 << 32  # and with a 4-byte length
@@ -95,9 +94,9 @@ class Link:
     """
 
     def __init__(self, client: EventHubProducerClient, partition: str) -> None:
-        producer = client._create_producer(partition_id=partition)
+        producer: Any = client._create_producer(partition_id=partition)
         producer._create_handler(client._create_auth())
-        self._sender: Any = producer._handler
+        self._sender = producer._handler
         try:
             self._attach()
         except Exception:

@@ -9,19 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from playhead import network
 from playhead.batch import Catalogue
 from playhead.credentials import SignIn
 from playhead.errors import BadInput, PassingError, PlayheadError
-from playhead.targets import network
+from playhead.network import Refused
 from playhead.targets.base import Opening, Target
 from playhead.targets.eventhub import EventHubTarget
 from playhead.targets.eventstream import EventstreamTarget
 from playhead.targets.file import FileTarget
 from playhead.targets.kafka import KafkaTarget
 from playhead.targets.kafka_client import token_scope
-from playhead.targets.network import Refused
-from playhead.targets.tokens import HUB_SCOPE, Tokens
 from playhead.text import counted
+from playhead.tokens import HUB_SCOPE, Tokens
 
 _NO_STREAMS = Catalogue("", ())
 _REACH = "Check the name and the port, and that no firewall or private endpoint is in the way."

@@ -19,15 +19,15 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError
 
+from playhead import network
 from playhead.batch import Batch, emit_time
 from playhead.columns import Numbers
 from playhead.errors import PassingError, PlayheadError
 from playhead.limits import MEGABYTE
-from playhead.targets import network
+from playhead.network import Refused
 from playhead.targets.base import Opening, Sink
 from playhead.targets.eventstream import EventstreamTarget, is_loopback
-from playhead.targets.network import Refused
-from playhead.targets.tokens import Tokens
+from playhead.tokens import Tokens
 
 _LANES = 64
 _LONGEST_REPLY = 64 * 1024

@@ -6,15 +6,16 @@ from functools import partial
 
 from azure.eventhub import EventHubProducerClient, TransportType
 
+from playhead import network
 from playhead.batch import Batch, emit_time
 from playhead.errors import PassingError, PlayheadError
-from playhead.targets import amqp, network
+from playhead.network import Refused
+from playhead.targets import amqp
 from playhead.targets.base import Opening, Sink
 from playhead.targets.eventhub import EventHubTarget
 from playhead.targets.eventstream import EventstreamTarget
 from playhead.targets.hub_encoder import HubEncoder, refuse_packed_messages
-from playhead.targets.network import Refused
-from playhead.targets.tokens import HUB_SCOPE, Tokens
+from playhead.tokens import HUB_SCOPE, Tokens
 
 HubTarget = EventHubTarget | EventstreamTarget
 
@@ -116,7 +117,7 @@ class HubSink(Sink):
         if isinstance(error, PlayheadError):
             return error
         condition, said = amqp.complaint_in(error)
-        message = f"{address}: {network.one_line(said or condition)}"
+        message = f"{address}: {network.quoted(said or condition)}"
         if condition == "com.microsoft:server-busy":
             asked = re.search(r"wait (\d+) seconds", said)
             wait = float(asked[1]) if asked else _THROTTLE_SECONDS

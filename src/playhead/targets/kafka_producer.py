@@ -7,13 +7,13 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from playhead import network
 from playhead.credentials import SignIn
 from playhead.errors import DeliveryFailed, PassingError, PlayheadError
-from playhead.targets import network
+from playhead.network import Refused
 from playhead.targets.kafka import KafkaTarget
 from playhead.targets.kafka_client import client_config, token_scope
-from playhead.targets.network import Refused
-from playhead.targets.tokens import Tokens
+from playhead.tokens import Tokens
 
 # Kafka's default limit and Event Hubs' are both a little above this.
 REQUEST_BYTES = 1_000_000
@@ -106,9 +106,7 @@ class KafkaProducer:
         try:
             self._client = Producer(self._config | callbacks)
         except KafkaException as error:  # it waits for its first token
-            raise PassingError(
-                f"{self._address}: {network.one_line(error.args[0].str())}"
-            ) from None
+            raise PassingError(f"{self._address}: {network.quoted(error.args[0].str())}") from None
 
     def metadata(self, topic: str | None = None) -> Any:
         """Asked in short waits, since a refusal is reported only between them."""
@@ -147,7 +145,7 @@ class KafkaProducer:
 
     def _classified(self, error: KafkaError, topic: str = "") -> PlayheadError:
         place = f"{self._address}, topic {topic}" if topic else self._address
-        message = f"{place}: {network.one_line(error.str())}"
+        message = f"{place}: {network.quoted(error.str())}"
         if "certificate verify failed" in error.str():
             return DeliveryFailed(f"{place}: its certificate is not trusted.\n{network.UNTRUSTED}")
         # A token that could not be renewed has not been refused.

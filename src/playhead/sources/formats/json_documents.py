@@ -72,10 +72,7 @@ def _elements(file: DataFile) -> list[msgspec.Raw]:
 
 def _parse(elements: Sequence[msgspec.Raw], first_place: int, rules: Rules) -> Records:
     objects = columns.from_bytes(
-        [
-            json_text.one_line(it) if b"\n" in it or b"\r" in it else it
-            for it in map(bytes, elements)
-        ]
+        [json_text.compact(it) if b"\n" in it or b"\r" in it else it for it in map(bytes, elements)]
     )
     return json_records(objects, np.arange(first_place, first_place + len(elements)), rules.fields)
 

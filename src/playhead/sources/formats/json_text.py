@@ -73,7 +73,7 @@ def is_too_deep(text: bytes) -> bool:
     return bool(steps.cumsum().max() > NESTING_LEVELS)
 
 
-def one_line(text: Any) -> bytes:
+def compact(text: Any) -> bytes:
     return bytes(msgspec.json.format(bytes(text), indent=-1))
 
 
@@ -86,7 +86,7 @@ def without_control_fields(record: bytes) -> bytes:
 
 def message_body(payload: bytes) -> bytes:
     """The open body that carries any JSON value: itself if it is an object, else `_payload`."""
-    line = one_line(payload)
+    line = compact(payload)
     if not line.startswith(b"{"):
         return b'{"_payload":%b,' % line
     line = without_control_fields(line)

@@ -111,7 +111,7 @@ def _parse(
 
     return Records(
         columns.from_bytes([json_text.message_body(bytes(entry.value)) for entry in entries]),
-        digests_of(map(json_text.one_line, chosen)),
+        digests_of(map(json_text.compact, chosen)),
         np.array(numbers, np.int64) + 1,
         values,
         rejects,

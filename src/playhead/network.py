@@ -1,4 +1,4 @@
-"""What the network sinks share: trust, deadlines, and errors that are safe to show."""
+"""What the network clients share: trust, deadlines, and errors that are safe to show."""
 
 import ssl
 import threading
@@ -89,6 +89,6 @@ def connection_failure(address: str, error: Exception) -> PassingError | Deliver
     return PassingError(f"{address}: the connection was lost")
 
 
-def one_line(text: object) -> str:
+def quoted(text: object) -> str:
     """What a service or an SDK said, cut down to fit in a sentence."""
     return shortened(" ".join(str(text).split()), 300).rstrip(".")

@@ -1,4 +1,4 @@
-"""Entra tokens for one target, shared by all its connections."""
+"""Entra tokens for one service, shared by all its connections."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from playhead.credentials import SignIn
 from playhead.errors import DeliveryFailed, PassingError
-from playhead.targets.network import in_time, one_line
+from playhead.network import in_time, quoted
 
 if TYPE_CHECKING:
     from azure.core.credentials import AccessToken
@@ -46,7 +46,7 @@ class Tokens:
         try:
             self._token = in_time(lambda: self._sign_in().get_token(self._scope), "Entra")
         except Exception as error:
-            raise PassingError(f"No Entra token was given: {one_line(error)}") from None
+            raise PassingError(f"No Entra token was given: {quoted(error)}") from None
         expiry = self._token.expires_on
         self._renew_at = expiry - min(_RENEW_SECONDS, (expiry - time.time()) / 2)
 
