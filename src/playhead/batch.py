@@ -25,6 +25,7 @@ EVENT = np.dtype(
         ("offset", "f8"),  # scenario seconds from the start of play
         ("due", "f8"),  # on the timer; NaN where the pace sets no deadline
         ("stream", "i4"),  # index into the catalogue
+        ("lane", "u2"),  # of the sink
         ("untouched", "?"),  # a message, whose original bytes are its payload
     ],
     align=True,
@@ -53,6 +54,10 @@ class Catalogue:
     @cached_property
     def name_column(self) -> Column:
         return columns.from_bytes([name.encode() for name in self.names])
+
+    @cached_property
+    def name_hashes(self) -> Numbers:
+        return _hashes_of(self.name_column)
 
     @cached_property
     def tags(self) -> Column:
@@ -104,19 +109,26 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        return sum(len(columns.data_of(part)) for part in self._columns if part is not None)
+        return sum(part.total_values_length for part in self._columns if part is not None)
 
     def stream_names(self) -> Column:
         return self.catalogue.name_column.take(columns.row_numbers(self.events["stream"]))
 
     def event_ids(self) -> Column:
-        digits = binascii.hexlify(self.events["id"].astype("<u8").tobytes())
+        digits = self._id_digits()
         return columns.cut(digits, np.arange(0, len(digits) + 1, _ID_WIDTH, dtype=np.int64))
+
+    def _id_digits(self) -> bytes:
+        return binascii.hexlify(self.events["id"].astype("<u8").tobytes())
 
     def tagged(self, emitted: bytes, end: bytes = b"") -> Column:
         """Each event as one line of JSON with the control fields in it, followed by `end`."""
-        tags = self.catalogue.tags.take(columns.row_numbers(self.events["stream"]))
         tail = b'","_emit_ts":"%b"}%b' % (emitted, end)
+        if len(self) == 1:
+            # The usual batch of a paced play, for which Arrow's kernels cost more than the work.
+            tag = self.catalogue.tags[self.events["stream"].item()].as_py()
+            return columns.single(self.bodies[0].as_py() + tag + self._id_digits() + tail)
+        tags = self.catalogue.tags.take(columns.row_numbers(self.events["stream"]))
         return columns.joined(self.bodies, tags, self.event_ids(), tail)
 
     def raw(self) -> Column:
@@ -130,9 +142,13 @@ class Batch:
 
         Those are the events of one key or, where there is no key, of one stream.
         """
-        groups = self.stream_names()
-        if self.keys is not None:
-            groups = pc.if_else(columns.sizes_of(self.keys) > 0, self.keys, groups)
-        distinct = groups.dictionary_encode()
-        hashes = np.fromiter(map(xxhash.xxh32_intdigest, distinct.dictionary.to_pylist()), np.int64)
-        return hashes.take(np.asarray(distinct.indices, np.intp))
+        by_stream = self.catalogue.name_hashes[self.events["stream"]]
+        if self.keys is None:
+            return by_stream
+        distinct = self.keys.dictionary_encode()
+        by_key = _hashes_of(distinct.dictionary)[np.asarray(distinct.indices)]
+        return np.where(columns.sizes_of(self.keys) > 0, by_key, by_stream)
+
+
+def _hashes_of(values: Column) -> Numbers:
+    return np.fromiter(map(xxhash.xxh32_intdigest, values.to_pylist()), np.int64)

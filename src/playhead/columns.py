@@ -26,6 +26,10 @@ def cut(data: Any, offsets: Numbers) -> Column:
     return pa.Array.from_buffers(BYTES, len(offsets) - 1, buffers)
 
 
+def single(value: bytes) -> Column:
+    return cut(value, np.array([0, len(value)], np.int64))
+
+
 def row_numbers(rows: Numbers) -> Column:
     """Row numbers for `take`. Arrow's own conversion is slow, and imports pandas if it can."""
     rows = np.ascontiguousarray(rows, np.int64)

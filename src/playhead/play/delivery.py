@@ -54,6 +54,12 @@ class Delivery:
         allowed, again = self._cap.allowance(now, self.unacknowledged)
         return min(allowed, room), again
 
+    def routed(self, batch: Batch) -> Batch:
+        """With each event's lane noted. It needs no lock, and is best done for many at once."""
+        if self._sink.lanes > 1:
+            batch.events["lane"] = self._sink.route(batch)
+        return batch
+
     def submit(self, batch: Batch) -> None:
         self.unacknowledged += len(batch)
         self._free_bytes -= batch.nbytes
@@ -65,10 +71,10 @@ class Delivery:
             filled.notify()
 
     def _by_lane(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
-        if self._sink.lanes == 1:
-            yield 0, batch
+        lanes = batch.events["lane"]
+        if self._sink.lanes == 1 or len(batch) == 1:
+            yield int(lanes[0]), batch
             return
-        lanes = self._sink.route(batch).astype(np.uint16)
         counts = np.bincount(lanes)
         used = np.flatnonzero(counts).tolist()
         if len(used) == 1:
@@ -129,7 +135,7 @@ class Delivery:
             parts, size = [], 0
             for part in queue:
                 parts.append(part)
-                if len(queue) == 1 or (size := size + part.nbytes) >= self._sink.batch_bytes:
+                if (size := size + part.nbytes) >= self._sink.batch_bytes:
                     break
         if len(parts) == 1:
             return parts[0]

@@ -230,7 +230,7 @@ class Player:
         return ~np.isin(batch.events["stream"], self._muted)
 
     def _read(self, position: int, stop: int) -> Batch:
-        return self._retimer.identified(self._schedule.read(position, stop))
+        return self._delivery.routed(self._retimer.identified(self._schedule.read(position, stop)))
 
     def _read_ahead(self) -> None:
         """Reads outside the lock, so that lanes and controls never wait for the disk."""

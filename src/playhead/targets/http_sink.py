@@ -101,7 +101,7 @@ class HttpSink(Sink):
         lanes = self._own_lanes
         for number in hashes.tolist():
             if len(lanes) < _LANES:
-                lanes.setdefault(number, len(lanes))
+                lanes.setdefault(number, len(lanes) % _LANES)
         return np.array([lanes.get(number, number % _LANES) for number in hashes.tolist()])[rows]
 
     def send(self, lane: int, batch: Batch) -> int:

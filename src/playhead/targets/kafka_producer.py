@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterable
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -158,19 +159,17 @@ class KafkaProducer:
 
     def produce(self, records: Iterable[tuple[Any, ...]]) -> None:
         """Queue as many of the records as there is room for."""
-        produce, count = self._client.produce, 0
+        queued: list[None] = []
         try:
             self._client.poll(0)
             self._trouble.connection = None
-            for record in records:
-                produce(*record)
-                count += 1
+            queued.extend(starmap(self._client.produce, records))  # keeps them after an error
         except BufferError:
-            if not count:
+            if not queued:
                 raise PassingError(f"{self._address}: the producer's queue is full") from None
         except (KafkaException, SystemError) as error:
             raise self._start_over(_raised_in(error)) from None
-        self.in_flight = count
+        self.in_flight = len(queued)
 
     def flush(self) -> int:
         """Return how many records were in flight, once all of them are acknowledged."""
