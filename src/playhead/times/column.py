@@ -15,7 +15,7 @@ from playhead.times.spelling import (
     EARLIEST,
     EPOCH_UNITS,
     LATEST,
-    PLAUSIBLE_SECONDS,
+    PLAUSIBLE_NUMBERS,
     SECOND,
     Spelling,
     nanoseconds_of,
@@ -93,9 +93,8 @@ def _unit(numbers: Numbers, spelling: Spelling) -> int:
         if most * unit + max(spelling.origin or 0, 0) < LATEST:
             return unit
     else:
-        low, high = PLAUSIBLE_SECONDS
-        for unit in EPOCH_UNITS.values():
-            if low * SECOND <= least * unit and most * unit < high * SECOND:
+        for unit, low, high in PLAUSIBLE_NUMBERS:
+            if low <= least and most < high:
                 return unit
     raise ValueError
 

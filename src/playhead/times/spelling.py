@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import ROUND_FLOOR, Decimal, localcontext
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from playhead.text import EPOCH, shortened
@@ -11,7 +12,10 @@ from playhead.text import EPOCH, shortened
 SECOND = 10**9
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": 10**6, "epoch_us": 10**3, "epoch_ns": 1}
 # 1980 to 2100. Narrow enough that a number fits one unit at most, and a counter fits none.
-PLAUSIBLE_SECONDS = (315_532_800, 4_102_444_800)
+PLAUSIBLE_NUMBERS = [
+    (unit, 315_532_800 * SECOND // unit, 4_102_444_800 * SECOND // unit)
+    for unit in EPOCH_UNITS.values()
+]
 # 1900 to 2150, so that the distance between any two times fits in 64 bits.
 EARLIEST, LATEST = -2_208_988_800 * SECOND, 5_680_281_600 * SECOND
 
@@ -92,9 +96,9 @@ class Spelling:
             return self._moved_number(text, by, exact)
         if (iso := _PLAIN_ISO.fullmatch(text)) and (iso[3] or self.zone == "UTC"):
             # The usual spelling, with an offset that never changes: ten times as fast this way.
-            seconds, fraction = divmod(_billionths(iso[2]) + by, SECOND)
-            moment = datetime.fromisoformat(iso[1]) + timedelta(0, seconds)
-            return moment.isoformat(text[10]) + _decimals(fraction, iso[2], exact) + iso[3]
+            clock, decimals, zone = iso.groups()
+            seconds, decimals = _moved_decimals(decimals, by, exact)
+            return _moved_clock(clock, seconds) + decimals + zone
         found = self._match(text)
         parts = self._parts(found, self._instant(found) + by, exact)
         for name in sorted(parts, key=found.start, reverse=True):
@@ -108,12 +112,11 @@ class Spelling:
             raise ValueError(f"{shortened(text)!r} does not fit {self.format!r}") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.zone))
 
-    def _unit(self, number: Decimal) -> int:
+    def _unit(self, number: Decimal | int) -> int:
         if self.format or self.origin is not None:
             return EPOCH_UNITS[self.format or "epoch_s"]
-        low, high = PLAUSIBLE_SECONDS
-        for unit in EPOCH_UNITS.values():
-            if low * SECOND <= number * unit < high * SECOND:
+        for unit, low, high in PLAUSIBLE_NUMBERS:
+            if low <= number < high:
                 return unit
         raise ValueError(
             f"{number} is no plausible time (1980 to 2099) in s, ms, µs or ns. Name another field "
@@ -122,12 +125,12 @@ class Spelling:
         )
 
     def _moved_number(self, text: str, by: int, exact: bool) -> str:
-        number = Decimal(text.replace(",", "."))
-        unit = self._unit(number)
         if text.isdigit():
-            return str(int(text) + by // unit)
+            whole = int(text)
+            return str(whole + by // self._unit(whole))
+        number = Decimal(text.replace(",", "."))
         with localcontext(prec=200):
-            later = number + Decimal(by) / unit
+            later = number + Decimal(by) / self._unit(number)
             return f"{later if exact else later.quantize(number, ROUND_FLOOR):f}"
 
     def _match(self, text: str) -> re.Match[str]:
@@ -199,6 +202,18 @@ class Spelling:
         if found["fraction"] is not None:
             parts["fraction"] = _decimals(fraction, found["fraction"], exact)
         return parts
+
+
+@lru_cache(1024)
+def _moved_clock(text: str, seconds: int) -> str:
+    return (datetime.fromisoformat(text) + timedelta(0, seconds)).isoformat(text[10])
+
+
+@lru_cache(1024)
+def _moved_decimals(decimals: str, by: int, exact: bool) -> tuple[int, str]:
+    """The whole seconds to move by, and the new decimals."""
+    seconds, fraction = divmod(_billionths(decimals) + by, SECOND)
+    return seconds, _decimals(fraction, decimals, exact)
 
 
 def _billionths(decimals: str) -> int:
