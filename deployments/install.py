@@ -77,13 +77,18 @@ def _deploy(client: SyncPrefectClient, declared: dict[str, Any]) -> None:
         settings = _as_it_is(client.read_deployment_by_name(f"{flow.name}/{declared['name']}"))
     except ObjectNotFound:
         settings = _as_declared(declared)
+    schema = flow.parameters.model_dump(exclude_unset=True)
+    # While any parameter is required, even one that has a value, Quick run opens the whole form.
+    schema["required"] = [
+        it for it in schema.get("required", []) if it not in settings["parameters"]
+    ]
     client.create_deployment(
         flow_id=client.create_flow_from_name(flow.name),
         name=declared["name"],
         description=declared["description"],
         entrypoint=declared["entrypoint"],
         pull_steps=[],
-        parameter_openapi_schema=flow.parameters.model_dump(exclude_unset=True),
+        parameter_openapi_schema=schema,
         enforce_parameter_schema=True,
         **settings,
     )
