@@ -36,6 +36,11 @@ def save_target(name: str, target: Target, identity: str, client_id: str) -> boo
     return bool(others)
 
 
+def parameters_of(name: str) -> dict[str, Any]:
+    with prefect_api() as client:
+        return deployment_named(client, name).parameters
+
+
 def turn_on(name: str, parameters: dict[str, Any]) -> str:
     """Returns the deployment's schedules in words."""
     with prefect_api() as client:

@@ -79,12 +79,12 @@ def _is_online(worker: str) -> bool:
 def _announce(api: str, console_port: int) -> None:
     from prefect.settings import get_current_settings
 
+    others = "`prefect` and your own programs" if api == local_api() else "Other commands"
     lines = [
         "Playhead is up. Stop it with Ctrl-C.",
         f"  Prefect   {redact(str(get_current_settings().ui_url))}",
         f"  Console   http://{LOOPBACK}:{console_port}",
         f"  State     {home()}",
+        f"{others} find it with PREFECT_API_URL={redact(api)}",
     ]
-    if api != local_api():
-        lines.append(f"Other commands find it with PREFECT_API_URL={redact(api)}")
     log.info("\n".join(lines))

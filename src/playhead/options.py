@@ -210,7 +210,8 @@ class PaceOptions(Options):
     @model_validator(mode="after")
     def _speed_goes_with_accelerated(self) -> Self:
         if (self.pace == "accelerated") != (self.speed is not None):
-            raise ValueError("a speed and the accelerated pace go together: --pace accelerated 10")
+            remedy = f"With {self.pace}, give no speed" if self.speed else "Give one, such as 10"
+            raise ValueError(f"--speed: a speed and the accelerated pace go together. {remedy}.")
         return self
 
 

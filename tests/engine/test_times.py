@@ -148,6 +148,11 @@ def test_a_moved_time_keeps_its_spelling(moment, pattern, seconds):
     assert moved == (moment + timedelta(seconds=seconds)).strftime(pattern)
 
 
+def test_a_fraction_of_a_nanosecond_rounds_down_on_both_sides_of_1970():
+    spelling = Spelling("epoch_ns")
+    assert spelling.parse(spelling.moved("-2.5", 10, exact=True)) == spelling.parse("-2.5") + 10
+
+
 NEAR_TIMES = st.one_of(
     st.builds(datetime.strftime, MOMENTS, st.sampled_from(PATTERNS)),
     st.from_regex(

@@ -11,6 +11,19 @@ pytestmark = pytest.mark.xdist_group("prefect")
 HOSTILE = "<b>bold [link](x) www.standin.test"
 
 
+def test_quick_run_takes_one_click(stack):
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(f"{stack.url}/v2/deployments/deployment/{stack.deployment(DEMO)['id']}")
+        page.get_by_role("button", name="Run", exact=True).click(timeout=90_000)
+        with page.expect_response("**/create_flow_run") as created:
+            page.get_by_role("menuitem", name="Quick run").click()
+        run = created.value.json()["id"]
+    wait_until(lambda: b'"_scenario":"01-ais-dark-near-cable"' in stack.output.read_bytes(), 90)
+    stack.cancel(run)
+    stack.ended(run)
+
+
 def test_a_run_from_the_form_reaches_the_chosen_block_and_leaves_a_report(
     stack, hub, hub_block, tmp_path
 ):

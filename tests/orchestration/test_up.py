@@ -59,12 +59,17 @@ def test_a_restart_keeps_what_was_set_up_and_a_stop_leaves_no_process(
 ):
     assert schedules_on(stack) == [False] * 3
     scenario = steady(stack.folder, 300)
-    stack.connect(hub_block, "--backfill-scenario", "steady")
+    connect = ["connect", "--target-block", hub_block, "--backfill-scenario", "steady"]
+    refused = stack.playhead(*connect, "--time-field", "absent")
+    assert (refused.returncode, schedules_on(stack)) == (2, [False] * 3)
+    assert "no event time" in refused.stderr
+    stack.connect(*connect[2:], "--time-field", "timestamp")
     assert schedules_on(stack) == [False, True, True]
     # Its schedule is not to take up this test's crashed run.
     stack.post(f"/deployments/{stack.deployment(RERUN)['id']}/pause_deployment")
     before = stack.deployment(BACKFILL)["parameters"]
     assert (before["scenario"], before["target_block"]) == (scenario, hub_block)
+    assert before["time_field"] == "timestamp"
     run = stack.start(ON_DEMAND, scenario=scenario, target_block=hub_block, pace="realtime")
     wait_until(lambda: hub.count, 90)
 

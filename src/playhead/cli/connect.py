@@ -1,15 +1,31 @@
 """`playhead connect`."""
 
+from typing import Any
+
 from pydantic import Field
 
 from playhead.cli.app import say
 from playhead.cli.flags import Given, command
+from playhead.cli.progress import Progress
 from playhead.cli.targets import TARGET_FLAGS, chosen_target
 from playhead.credentials import Identity
 from playhead.deployments.environment import point_at_prefect
 from playhead.errors import BadInput
-from playhead.options import FolderOptions, IdentityOptions, Location, Options
+from playhead.options import (
+    FolderOptions,
+    IdentityOptions,
+    LoadOptions,
+    Location,
+    Options,
+    validated,
+)
 from playhead.text import flag
+
+_READING = {
+    name: field
+    for name, field in LoadOptions.model_fields.items()
+    if name not in ("scenario", "scenarios_dir", "rejects")
+}
 
 
 class BlockOptions(Options):
@@ -38,13 +54,13 @@ class ScheduleOptions(FolderOptions):
         "Block": BlockOptions,
         "Target": TARGET_FLAGS | CredentialOptions.model_fields,
         "Schedules": ScheduleOptions,
+        "How the schedules read their scenario": _READING,
     }
 )
 def connect_command(given: Given) -> None:
     """Save a target as a Prefect block, and turn on the schedules that are given a scenario.
 
     Example: playhead connect --target-block lab --target kafka --bootstrap-servers localhost:9092
-    --loop-scenario 01-ais-dark-near-cable
     """
     name, plans = given.build(BlockOptions).target_block, given.build(ScheduleOptions)
     point_at_prefect()
@@ -54,15 +70,33 @@ def connect_command(given: Given) -> None:
 
     wanted = {schedules.LOOP: plans.loop_scenario, schedules.BACKFILL: plans.backfill_scenario}
     scenarios = {job: _location(it, plans.scenarios_dir) for job, it in wanted.items() if it}
+    if not scenarios:
+        for option in given.flags.keys() & _READING:
+            raise BadInput(f"{flag(option)}: needs --loop-scenario or --backfill-scenario.")
+    stated = {option: value for option, value in given.values.items() if option in _READING}
+    jobs = {
+        job: _readable(schedules.parameters_of(job) | stated | {"scenario": scenario})
+        for job, scenario in scenarios.items()
+    }
     _save_if_described(name, given)
     find_target(name)
-    for job, scenario in scenarios.items():
-        schedule = schedules.turn_on(job, {"scenario": scenario, "target_block": name})
-        say(f"{job.partition('/')[2]} is on ({schedule}): it sends {scenario} to {name}.")
+    for job, parameters in jobs.items():
+        schedule = schedules.turn_on(job, parameters | {"target_block": name})
+        say(f"{job.partition('/')[2]} is on ({schedule}): it sends {scenarios[job]} to {name}.")
     if scenarios:
         say(f"rerun-failed is on ({schedules.turn_on(schedules.RERUN, {})}).")
     else:
         say("No schedule was turned on. For that, add --loop-scenario or --backfill-scenario.")
+
+
+def _readable(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters, once they have loaded their scenario, so that a fault shows at once."""
+    from playhead.stages import load
+
+    options = validated(LoadOptions, parameters)
+    if "://" not in options.scenario:
+        load(options, on_events=Progress().loading)
+    return parameters
 
 
 def _save_if_described(name: str, given: Given) -> None:

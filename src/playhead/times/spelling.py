@@ -1,5 +1,6 @@
 """One time at a time: what a text means, and how a moved time is spelled the same way."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
@@ -76,7 +77,7 @@ class Spelling:
             time = nanoseconds_of(self._by_pattern(text))
         elif _NUMBER.fullmatch(text):
             number = Decimal(text.replace(",", "."))
-            time = int(number * self._unit(number)) + (self.origin or 0)
+            time = math.floor(number * self._unit(number)) + (self.origin or 0)
         elif self.format:
             raise ValueError(f"{shortened(text)!r} is no number, which {self.format} needs")
         else:
