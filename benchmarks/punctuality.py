@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import psutil
 
 from benchmarks import data
 from benchmarks.harness import PLAYHEAD, REPLAY, RIVALS, Bench, Command, Row
@@ -55,14 +56,20 @@ def _lateness(bench: Bench) -> Row:
         late = _arrivals(bench, command) - np.arange(_PACED) / 1000
         return float(np.percentile(late - late.min(), 99)) * 1000
 
-    folder = data.scenario(bench.folder, _PACED, step_ms=1)
+    folder, before = data.scenario(bench.folder, _PACED, step_ms=1), psutil.cpu_times()
     ours, floor = _medians(
         bench,
         lambda: p99([*REPLAY, folder, "--pace", "realtime"]),
         lambda: p99([sys.executable, RIVALS / "wait_loop.py", str(_PACED), "0.001"]),
+        rounds=3,
     )
-    work = "Lateness at 1,000 events/s, p99"
-    return Row(work, f"{ours:.2f} ms", f"bare wait loop: {floor:.2f} ms", ours, "ms", 1, 0.3, True)
+    beside = f"bare wait loop: {floor:.2f} ms"
+    # A virtual machine's host may hold back a core, and that is most of the tail.
+    if stolen := getattr(psutil.cpu_times(), "steal", 0) - getattr(before, "steal", 0):
+        beside += f"; the host took {stolen:.1f} CPU s meanwhile"
+    return Row(
+        "Lateness at 1,000 events/s, p99", f"{ours:.2f} ms", beside, ours, "ms", 1, 0.3, True
+    )
 
 
 def _drift(bench: Bench) -> Row:

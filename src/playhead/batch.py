@@ -142,12 +142,12 @@ class Batch:
 
         Those are the events of one key or, where there is no key, of one stream.
         """
-        by_stream = self.catalogue.name_hashes[self.events["stream"]]
+        by_stream: Numbers = self.catalogue.name_hashes[self.events["stream"]]
         if self.keys is None:
             return by_stream
         distinct = self.keys.dictionary_encode()
         by_key = _hashes_of(distinct.dictionary)[np.asarray(distinct.indices)]
-        return np.where(columns.sizes_of(self.keys) > 0, by_key, by_stream)
+        return np.asarray(np.where(columns.sizes_of(self.keys) > 0, by_key, by_stream))
 
 
 def _hashes_of(values: Column) -> Numbers:

@@ -1,5 +1,6 @@
 """The list of commands, and how any of them ends. A command's module loads only when it runs."""
 
+import gc
 import logging
 import os
 import signal
@@ -112,6 +113,7 @@ def _leave_at_once(code: int) -> NoReturn:
 def main() -> NoReturn:
     # Playhead does no linear algebra, and NumPy's pool for it costs a tenth of a second to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(5000)  # or imports alone set off a full collection
     os.environ.update(NO_TELEMETRY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logger = logging.getLogger("playhead")
@@ -120,4 +122,6 @@ def main() -> NoReturn:
     # The SDKs log addresses and warnings of their own. Playhead says what matters itself.
     logging.lastResort = logging.NullHandler()
     logger.propagate = False
-    sys.exit(_run(sys.argv[1:]))
+    code = _run(sys.argv[1:])
+    gc.freeze()  # spares the collection at exit, which takes a fifth of a second
+    sys.exit(code)
