@@ -143,6 +143,7 @@ class Kafka(AbstractContextManager):
             "queued.max.messages.kbytes": 1_000_000,
             "reconnect.backoff.ms": 20,
             "reconnect.backoff.max.ms": 100,
+            "log_level": 2,  # not a line for each attempt while the broker is down on purpose
         }
         return Consumer(settings, logger=logging.getLogger(__name__))
 
