@@ -1,6 +1,7 @@
 """The safe environment that every test runs in, and the stand-ins as fixtures."""
 
 import os
+import signal
 import sys
 import tempfile
 from contextlib import closing
@@ -39,6 +40,8 @@ def pytest_configure(config):
         del os.environ[name]
     os.environ.update(environment)
     sys.addaudithook(guard.refuse_other_hosts)
+    # A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

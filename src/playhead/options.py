@@ -210,7 +210,7 @@ class PaceOptions(Options):
     @model_validator(mode="after")
     def _speed_goes_with_accelerated(self) -> Self:
         if (self.pace == "accelerated") != (self.speed is not None):
-            remedy = f"With {self.pace}, give no speed" if self.speed else "Give one, such as 10"
+            remedy = f"With {self.pace}, give none" if self.speed else "Try --pace accelerated 10"
             raise ValueError(f"--speed: a speed and the accelerated pace go together. {remedy}.")
         return self
 
