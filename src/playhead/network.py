@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -73,6 +74,16 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
         error = error.__cause__ or error.__context__
+
+
+def clear_tls_errors() -> None:
+    """Call it on a thread whose connection has failed, before that thread uses another.
+
+    Newer Pythons leave a socket's error in OpenSSL's queue for the thread, and then raise it again
+    for healthy connections. A list of ciphers that is refused empties that queue.
+    """
+    with suppress(ssl.SSLError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("none of them")
 
 
 def connection_failure(address: str, error: Exception) -> PassingError | DeliveryFailed:

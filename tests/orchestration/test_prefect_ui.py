@@ -34,7 +34,7 @@ def test_a_run_from_the_form_reaches_the_chosen_block_and_leaves_a_report(
         page = browser.new_page(viewport={"width": 1280, "height": 1000})
         page.set_default_timeout(90_000)
         page.goto(f"{stack.url}/v2/deployments/deployment/{stack.deployment(DEMO)['id']}/run")
-        page.get_by_label("Scenario", exact=True).fill(scenario)
+        page.get_by_label("Scenario (Optional)", exact=True).fill(scenario)
         page.get_by_role("tab", name="EventHub").click()
         page.get_by_role("button", name="Select a block").click()
         page.get_by_role("option", name=hub_block).click()

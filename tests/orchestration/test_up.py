@@ -96,6 +96,9 @@ def test_prefect_deploy_accepts_the_file_and_makes_the_same_deployments(stack):
     process = stack.prefect(*deploy, env=os.environ, cwd=stack.folder, stdout=subprocess.PIPE)
     output = process.communicate(timeout=200)[0].decode()
     assert (process.returncode, output.count("successfully created")) == (0, 7), output
+    # Only `up` knows that the demo has a scenario already.
+    assert before[0][2]["required"] == []
+    before[0][2]["required"] = ["scenario"]
     assert described() == before
 
 

@@ -131,6 +131,7 @@ class HttpSink(Sink):
                 response.raw.read(_LONGEST_REPLY, decode_content=False)
             return response
         except (OSError, HTTPError) as error:
+            network.clear_tls_errors()
             raise network.connection_failure(self._address, error) from None
         finally:
             _is_posting.reset(posting)

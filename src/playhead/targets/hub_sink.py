@@ -89,6 +89,7 @@ class HubSink(Sink):
         try:
             link.send(encoded)
         except Exception as error:
+            network.clear_tls_errors()
             failure = self._classified(error, is_connecting=False)
             if not (isinstance(failure, PassingError) and failure.throttled):
                 self._hang_up(lane)
