@@ -36,7 +36,7 @@ def main() -> int:
         bench = Bench(arguments.data.absolute(), environment, arguments.repeats)
         for suite in arguments.suites or SUITES:
             for row in importlib.import_module(f"benchmarks.{suite}").measure(bench):
-                print(f"{suite}: {row.work}: {row.ours}", file=sys.stderr)
+                print(table([row]).splitlines()[-1], file=sys.stderr)
                 rows.append(row)
             bench.empty_cache()
     print(table(rows))

@@ -79,8 +79,8 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 def clear_tls_errors() -> None:
     """Call it on a thread whose connection has failed, before that thread uses another.
 
-    Newer Pythons leave a socket's error in OpenSSL's queue for the thread, and then raise it again
-    for healthy connections. A list of ciphers that is refused empties that queue.
+    Python may leave a socket's error in OpenSSL's queue for the thread, and then raise it again for
+    healthy connections (python/cpython#148594). A list of ciphers that is refused empties it.
     """
     with suppress(ssl.SSLError):
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("none of them")
