@@ -4,8 +4,10 @@ import re
 import socket
 import socketserver
 import struct
+import time
 from contextlib import suppress
 
+from tests.standins.identity import claims
 from tests.standins.serving import Certificate, ThreadedServer
 
 _HANDSHAKE, _API_VERSIONS, _AUTHENTICATE = 17, 18, 36
@@ -16,7 +18,7 @@ _HOST = b"127.0.0.1"
 class KafkaGateway(ThreadedServer):
     """Clients use `bootstrap_servers` and trust `ca_file`.
 
-    `tokens` are those presented. Set `refuse` to turn them down.
+    `tokens` are those presented. Expired ones are turned down, and with `refuse` all are.
     """
 
     def __init__(self, kafka):
@@ -61,8 +63,10 @@ class _Relay(socketserver.StreamRequestHandler):
         return reply.replace(itself, gateway)
 
     def _authenticate(self, request):
-        self.server.tokens.append(re.search(rb"auth=Bearer ([^\x01]+)", request)[1].decode())
-        code, reason = (_AUTHENTICATION_FAILED, b"Unauthorized") if self.server.refuse else (0, b"")
+        token = re.search(rb"auth=Bearer ([^\x01]+)", request)[1].decode()
+        self.server.tokens.append(token)
+        is_refused = self.server.refuse or time.time() >= claims(token)["exp"]
+        code, reason = (_AUTHENTICATION_FAILED, b"Unauthorized") if is_refused else (0, b"")
         return struct.pack(">hh", code, len(reason)) + reason + _sized(b"")
 
 
