@@ -77,6 +77,25 @@ def test_a_whole_exercise_reaches_kafka(serve, kafka, page):
     assert received(4)[4:] == [("orders", 0), ("orders", 2)]
 
 
+def test_a_late_answer_does_not_undo_what_the_websocket_has_told(serve, page):
+    def answer_late(route):
+        earlier = console.get(f"/plays/{play['id']}")
+        route.fetch()
+        expect(page.locator("#sent")).to_have_text("1")
+        console.wait_for(play, sent=1)
+        route.fulfill(json=earlier)
+
+    console = serve()
+    play = console.post(f"/sessions/{console.record('slow', a=[0, 60])}", paused=True)
+    page.goto(console.url)
+    expect(page.locator("#state")).to_have_text("Paused")
+    page.route("**/step", answer_late)
+    with page.expect_request_finished(lambda request: request.url.endswith("/step")):
+        button(page, "Step").click()
+    page.wait_for_timeout(300)
+    assert page.locator("#sent").inner_text() == "1"
+
+
 def test_the_ship_is_dark_wherever_the_playhead_is_dropped(console, page):
     def pixels():
         return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")

@@ -50,6 +50,7 @@ class PlayState(BaseModel):
     retries: int
     error: str = Field(description="Why it failed, or what the last retry was for.")
     problems: int = Field(description="How many faulty files it leaves out, in whole or in part.")
+    as_of: float = Field(description="Of two states of a play, the later has the higher value.")
 
 
 class Play:
@@ -196,6 +197,7 @@ class Play:
             retries=retrier.retries,
             error=self._failure or retrier.last_error,
             problems=len(self._edition.problems),
+            as_of=status.as_of,
         )
 
     def _message_at(self, position: int) -> NextMessage:

@@ -28,6 +28,7 @@ class Status:
     speed: float | None  # None is as fast as possible
     sent: int
     lag: float  # how long the most overdue event has been due
+    as_of: float  # on the timer
 
     @property
     def lag_note(self) -> str:
@@ -173,6 +174,7 @@ class Player:
                 self._clock.speed,
                 self._delivery.tally.sent,
                 max([0.0, *(now - due for due in dues if due < now)]),
+                now,
             )
 
     def _is_over(self, now: float, linger: bool) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
@@ -29,11 +30,16 @@ async def live(socket: WebSocket, service: Service) -> None:
                 revision = service.library.revision
                 await socket.send_json({"type": "session_update"})
             for message, before in zip(news, told, strict=True):
-                if message != before:
+                if _gist(message) != _gist(before):
                     await socket.send_json(message)
             told = news
             await asyncio.wait([leaving], timeout=_LOOK_SECONDS)
     leaving.cancel()
+
+
+def _gist(message: dict[str, Any]) -> object:
+    """A play that was only looked at again has not changed."""
+    return [play | {"as_of": 0} for play in message["plays"]] if "plays" in message else message
 
 
 async def _hear_out(socket: WebSocket) -> None:

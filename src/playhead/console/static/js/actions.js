@@ -3,7 +3,17 @@
 import { part, post, request } from "./api.js";
 import { toast } from "./dom.js";
 import { counted } from "./format.js";
-import { controls, draft, livePlay, offTopics, playhead, playOf, state, update } from "./store.js";
+import {
+  controls,
+  draft,
+  livePlay,
+  offTopics,
+  playhead,
+  playOf,
+  state,
+  update,
+  updatePlays,
+} from "./store.js";
 
 export const SPEEDS = [0.5, 1, 2, 10, 60, 600, null];
 
@@ -19,10 +29,8 @@ const action =
   };
 
 function keep(play) {
-  const plays = [...state.plays.filter(({ id }) => id !== play.id), play].sort(
-    (a, b) => a.id - b.id,
-  );
-  update({ plays, playsAt: performance.now() });
+  const others = state.plays.filter(({ id }) => id !== play.id);
+  updatePlays([...others, play].sort((a, b) => a.id - b.id));
   return play;
 }
 

@@ -1,7 +1,7 @@
 // Keeps the store in step with the server, and reconnects for as long as it takes.
 
 import { get, openSocket, part, rememberToken } from "./api.js";
-import { state, update } from "./store.js";
+import { state, update, updatePlays } from "./store.js";
 
 const RETRY_MS = 1000;
 const LOADING_MS = 400;
@@ -50,7 +50,7 @@ setInterval(() => {
 
 function hear(message) {
   if (message.type === "session_update") refreshOverview().catch(() => {});
-  if (message.type === "player") update({ plays: message.plays, playsAt: performance.now() });
+  if (message.type === "player") updatePlays(message.plays);
   if (message.type === "clock") update({ clock: message.clock });
 }
 

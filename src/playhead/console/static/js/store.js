@@ -83,3 +83,10 @@ export function onFrame(draw) {
     if (state.outline?.state === "ready") draw(playhead());
   });
 }
+
+/** Answers and the websocket may overtake each other, so each play keeps its later state. */
+export function updatePlays(heard) {
+  const later = (play) =>
+    state.plays.find(({ id, as_of }) => id === play.id && as_of > play.as_of) ?? play;
+  update({ plays: heard.map(later), playsAt: performance.now() });
+}
