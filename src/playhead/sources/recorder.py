@@ -9,6 +9,7 @@ from playhead.sources.day_order import day_order_evidence, is_day_first
 from playhead.sources.files import DataFile
 from playhead.sources.formats import FORMATS
 from playhead.sources.formats.column_kinds import decide_kinds, partition_evidence
+from playhead.sources.pickers import PICKERS
 from playhead.sources.pool import map_in_order
 from playhead.sources.records import Piece, Rules
 from playhead.sources.timing import to_take
@@ -54,6 +55,10 @@ class Recording:
 class Recorder:
     cache: Cache
     on_events: Callable[[int], None] = lambda count: None
+
+    def close(self) -> None:
+        PICKERS.dismiss()
+        self.cache.trim()
 
     def record_files(self, files: Sequence[DataFile], rules: Rules) -> list[Recording]:
         rules = replace(rules, column_kinds=self._column_kinds(files, rules))

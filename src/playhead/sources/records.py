@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
-import xxhash
 
 from playhead.columns import Column, Numbers
+from playhead.sources import picking
 from playhead.sources.files import DataFile
 from playhead.stream import Stream
 from playhead.tape.writer import Reject
@@ -61,4 +61,8 @@ class Format:
 
 def digests_of(contents: Iterable[Any]) -> Numbers:
     """128 bits per record, from which its event id is made."""
-    return np.frombuffer(b"".join(map(xxhash.xxh3_128_digest, contents)), "<u8").reshape(-1, 2)
+    return as_digests(picking.digests(contents))
+
+
+def as_digests(hashed: bytes) -> Numbers:
+    return np.frombuffer(hashed, "<u8").reshape(-1, 2)

@@ -64,7 +64,7 @@ def load(
     except UnicodeEncodeError as error:
         raise BadInput(f"{error.object!a}: this name is not UTF-8. Rename it.") from None
     finally:
-        recorder.cache.trim()
+        recorder.close()
     if loaded.skipped:
         rejects = Path(options.rejects or f"{scenario.id}.rejects.ndjson").absolute()
         write_rejects(loaded.recordings, rejects)
@@ -79,7 +79,7 @@ def load_found(scenario: Scenario, manifest: Manifest, options: LoadOptions) -> 
     try:
         return _Loading(scenario, manifest, options, recorder).load()
     finally:
-        recorder.cache.trim()
+        recorder.close()
 
 
 def _load_steadily(

@@ -1,10 +1,9 @@
 """Turns JSON objects, one per value of a column, into records. Every JSON format ends here."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from operator import attrgetter
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,24 +15,11 @@ from playhead.columns import Column, Numbers
 from playhead.limits import NESTING_LEVELS, RECORD_BYTES
 from playhead.sources.formats import json_text
 from playhead.sources.formats.json_text import BadJson
-from playhead.sources.records import Records, digests_of
+from playhead.sources.pickers import PICKERS
+from playhead.sources.picking import NULL, ended
+from playhead.sources.records import Records, as_digests, digests_of
 from playhead.stream import CONTROL_FIELDS
 from playhead.tape.writer import Reject
-
-_NULL = msgspec.Raw(b"null")
-_DECODING_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
-
-
-@cache
-def _decoder(names: tuple[str, ...], alarms: tuple[str, ...] = ()) -> Callable[[Any], Any]:
-    """Checks a whole object but builds only the named fields. It fails on a key in `alarms`."""
-    keys = {f"f{number}": key for number, key in enumerate((*names, *alarms))}
-    fields: list[Any] = [
-        (slot, msgspec.Raw, _NULL) if key in names else (slot, Literal["\0"], "\0")
-        for slot, key in keys.items()
-    ]
-    picked = msgspec.defstruct("Picked", fields, rename=keys, gc=False)
-    return msgspec.json.Decoder(picked).decode
 
 
 def _is_plain(name: str) -> bool:
@@ -46,50 +32,56 @@ def json_records(objects: Column, places: Numbers, fields: Sequence[str]) -> Rec
     heads = [part for field in fields for part in (field, field.partition(".")[0])]
     names = tuple(dict.fromkeys(filter(_is_plain, heads)))
     alarms = tuple(key for key in ("__meta__", *CONTROL_FIELDS) if key not in names)
-    lines: list[bytes] = objects.to_pylist()
-    picked, troubled = _decode_all(lines, _decoder(names, alarms))
-    troubled += _past_limits(objects, lines)
+    hashed, picked, troubled = PICKERS.pick(objects, names, alarms if _may_alarm(objects) else ())
+    digests, tokens = as_digests(hashed), list(map(_token_column, picked))
+    troubled += _past_limits(objects)
     if len(alarms) <= len(CONTROL_FIELDS):
-        troubled += range(len(lines))
-    rejects = []
+        troubled += range(len(objects))
+    mended, rejects = _mend_all(objects, places, sorted(set(troubled)))
     if troubled:
-        kept = np.ones(len(lines), bool)
-        for row in sorted(set(troubled)):
-            try:
-                line = _mended(lines[row])
-            except BadJson as error:
-                rejects.append(
-                    Reject(int(places[row]), str(error), lines[row].decode(errors="replace"))
-                )
-                line = None
-            if line is None:
-                kept[row] = False
-            else:
-                picked[row] = _decoder(names)(line)
-                lines[row] = json_text.without_control_fields(line)
-        if not kept.all():
-            rows = np.flatnonzero(kept).tolist()
-            lines, picked = [lines[row] for row in rows], [picked[row] for row in rows]
-        objects, places = columns.from_bytes(lines), places[kept]
-    values = partial(_values, lines, picked, names)
-    return Records(columns.opened(objects), digests_of(lines), places, values, rejects)
+        # Mended records are added at the end, and `rows` puts each in its place.
+        rows = np.arange(len(objects))
+        rows[troubled] = -1
+        rows[list(mended)] = len(objects) + np.arange(len(mended))
+        places, rows = places[rows >= 0], rows[rows >= 0]
+        lines = list(map(json_text.without_control_fields, mended.values()))
+        picked = PICKERS.pick(columns.from_bytes(list(mended.values())), names)[1]
+        objects, *tokens = (
+            pa.concat_arrays(pair).take(columns.row_numbers(rows))
+            for pair in zip(
+                [objects, *tokens],
+                [columns.from_bytes(lines), *map(_token_column, picked)],
+                strict=True,
+            )
+        )
+        digests = np.concatenate([digests, digests_of(lines)])[rows]
+    values = partial(_values, objects, dict(zip(names, tokens, strict=True)))
+    return Records(columns.opened(objects), digests, places, values, rejects)
 
 
-def _decode_all(lines: list[bytes], decode: Callable[[Any], Any]) -> tuple[list[Any], list[int]]:
-    """Every line decoded, with None and a note of the row where that fails."""
-    picked: list[Any] = []
-    failed = []
-    rest = map(decode, lines)
-    while len(picked) < len(lines):
+def _may_alarm(objects: Column) -> bool:
+    """Whether any string begins with an underscore or an escape. Alarms cost a fifth more time."""
+    data = columns.data_of(objects)
+    starts = np.frombuffer(b'"_"\\', np.uint16)
+    pairs = (np.frombuffer(it, np.uint16, len(it) // 2) for it in (data, data[1:]))
+    return any((it == start).any() for it in pairs for start in starts)
+
+
+def _mend_all(
+    objects: Column, places: Numbers, rows: list[int]
+) -> tuple[dict[int, bytes], list[Reject]]:
+    mended, rejects = {}, []
+    for row in rows:
+        line = objects[row].as_py()
         try:
-            picked.extend(rest)  # keeps what it took before an error, and `rest` goes on after it
-        except _DECODING_ERRORS:
-            failed.append(len(picked))
-            picked.append(None)
-    return picked, failed
+            if usable := _mended(line):
+                mended[row] = usable
+        except BadJson as error:
+            rejects.append(Reject(int(places[row]), str(error), line.decode(errors="replace")))
+    return mended, rejects
 
 
-def _past_limits(objects: Column, lines: list[bytes]) -> list[int]:
+def _past_limits(objects: Column) -> list[int]:
     """Rows with a fault that decoding does not notice."""
     sizes = columns.sizes_of(objects)
     long_rows = np.flatnonzero(sizes > 2 * NESTING_LEVELS)
@@ -99,11 +91,11 @@ def _past_limits(objects: Column, lines: list[bytes]) -> list[int]:
         opening = np.flatnonzero((data | 0x20) == ord("{"))
         counts = np.diff(opening.searchsorted(np.r_[0, sizes.cumsum()]))
         crowded = np.flatnonzero(counts > NESTING_LEVELS).tolist()
-        rows += [row for row in crowded if json_text.is_too_deep(lines[row])]
+        rows += [row for row in crowded if json_text.is_too_deep(objects[row].as_py())]
     try:
         objects.cast(columns.TEXT)
     except pa.ArrowInvalid:
-        rows += [row for row, line in enumerate(lines) if not line.isascii()]
+        rows += [row for row, line in enumerate(objects.to_pylist()) if not line.isascii()]
     return list(rows)
 
 
@@ -124,15 +116,14 @@ def _mended(line: bytes) -> bytes | None:
     return None if json_text.is_meta(line) else line
 
 
-def _values(lines: list[bytes], picked: list[Any], names: tuple[str, ...], path: str) -> Column:
+def _values(objects: Column, tokens: dict[str, Column], path: str) -> Column:
     """A key that is spelled like the whole path comes before a nested one."""
     head, _, rest = path.partition(".")
-    if path not in names:
-        return _texts([token_at(line, path) for line in lines])
-    texts = _texts(list(map(attrgetter(f"f{names.index(path)}"), picked)))
+    if path not in tokens:
+        return values_at(objects.to_pylist(), path)
+    texts = _texts(tokens[path])
     if rest and texts.null_count:
-        parents = map(attrgetter(f"f{names.index(head)}"), picked)
-        texts = pc.coalesce(texts, _texts([token_at(parent, rest) for parent in parents]))
+        texts = pc.coalesce(texts, values_at(tokens[head].to_pylist(), rest))
     return texts
 
 
@@ -141,22 +132,25 @@ def token_at(value: Any, path: str) -> msgspec.Raw:
     try:
         fields = json_text.FIELDS.decode(value)
     except msgspec.ValidationError:
-        return _NULL
+        return NULL
     head, _, rest = path.partition(".")
     if path in fields or not rest or head not in fields:
-        return fields.get(path, _NULL)
+        return fields.get(path, NULL)
     return token_at(fields[head], rest)
 
 
-def values_at(documents: Sequence[Any], path: str) -> Column:
-    return _texts([token_at(document, path) for document in documents])
+def values_at(documents: Iterable[Any], path: str) -> Column:
+    return _texts(_token_column(ended(token_at(document, path) for document in documents)))
 
 
-def _texts(tokens: list[msgspec.Raw]) -> Column:
+def _token_column(tokens: bytes) -> Column:
+    ends = np.flatnonzero(np.frombuffer(tokens, np.uint8) == 0) + 1
+    return pc.binary_slice(columns.cut(tokens, np.r_[0, ends]), 0, -1)
+
+
+def _texts(tokens: Column) -> Column:
     """JSON values as text: a string without its quotes, null as null, all else as written."""
-    data = b"\0".join([*tokens, b""])  # no JSON text holds this byte
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0) + 1
-    written = pc.binary_slice(columns.cut(data, np.r_[0, ends]), 0, -1).view(columns.TEXT)
+    data, written = bytes(columns.data_of(tokens)), tokens.view(columns.TEXT)
     if b"\\" in data:
         strings = [text[0] == '"' and msgspec.json.decode(text) for text in written.to_pylist()]
         plain = pa.array([None if text is False else text for text in strings], columns.TEXT)

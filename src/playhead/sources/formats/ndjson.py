@@ -15,7 +15,7 @@ from playhead.sources.formats.json_records import json_records
 from playhead.sources.formats.json_text import TOO_LARGE
 from playhead.sources.records import Piece, Records, Rules
 
-PIECE_BYTES = 2 * MEGABYTE
+PIECE_BYTES = 4 * MEGABYTE
 
 
 def read_ndjson(file: DataFile, rules: Rules) -> Iterator[Piece]:
