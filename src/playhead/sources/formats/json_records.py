@@ -32,8 +32,8 @@ def json_records(objects: Column, places: Numbers, fields: Sequence[str]) -> Rec
     heads = [part for field in fields for part in (field, field.partition(".")[0])]
     names = tuple(dict.fromkeys(filter(_is_plain, heads)))
     alarms = tuple(key for key in ("__meta__", *CONTROL_FIELDS) if key not in names)
-    hashed, picked, troubled = PICKERS.pick(objects, names, alarms if _may_alarm(objects) else ())
-    digests, tokens = as_digests(hashed), list(map(_token_column, picked))
+    hashed, tokens, troubled = PICKERS.pick(objects, names, alarms if _may_alarm(objects) else ())
+    digests, rows = as_digests(hashed), None
     troubled += _past_limits(objects)
     if len(alarms) <= len(CONTROL_FIELDS):
         troubled += range(len(objects))
@@ -45,17 +45,11 @@ def json_records(objects: Column, places: Numbers, fields: Sequence[str]) -> Rec
         rows[list(mended)] = len(objects) + np.arange(len(mended))
         places, rows = places[rows >= 0], rows[rows >= 0]
         lines = list(map(json_text.without_control_fields, mended.values()))
-        picked = PICKERS.pick(columns.from_bytes(list(mended.values())), names)[1]
-        objects, *tokens = (
-            pa.concat_arrays(pair).take(columns.row_numbers(rows))
-            for pair in zip(
-                [objects, *tokens],
-                [columns.from_bytes(lines), *map(_token_column, picked)],
-                strict=True,
-            )
-        )
+        more = PICKERS.pick(columns.from_bytes(list(mended.values())), names)[1]
+        tokens = list(map(b"".join, zip(tokens, more, strict=True)))
+        objects = pa.concat_arrays([objects, columns.from_bytes(lines)]).take(rows)
         digests = np.concatenate([digests, digests_of(lines)])[rows]
-    values = partial(_values, objects, dict(zip(names, tokens, strict=True)))
+    values = partial(_values, objects, dict(zip(names, tokens, strict=True)), rows)
     return Records(columns.opened(objects), digests, places, values, rejects)
 
 
@@ -116,14 +110,14 @@ def _mended(line: bytes) -> bytes | None:
     return None if json_text.is_meta(line) else line
 
 
-def _values(objects: Column, tokens: dict[str, Column], path: str) -> Column:
+def _values(objects: Column, tokens: dict[str, bytes], rows: Numbers | None, path: str) -> Column:
     """A key that is spelled like the whole path comes before a nested one."""
     head, _, rest = path.partition(".")
     if path not in tokens:
         return values_at(objects.to_pylist(), path)
-    texts = _texts(tokens[path])
+    texts = _texts(_token_column(tokens[path], rows))
     if rest and texts.null_count:
-        texts = pc.coalesce(texts, values_at(tokens[head].to_pylist(), rest))
+        texts = pc.coalesce(texts, values_at(_token_column(tokens[head], rows).to_pylist(), rest))
     return texts
 
 
@@ -143,9 +137,10 @@ def values_at(documents: Iterable[Any], path: str) -> Column:
     return _texts(_token_column(ended(token_at(document, path) for document in documents)))
 
 
-def _token_column(tokens: bytes) -> Column:
+def _token_column(tokens: bytes, rows: Numbers | None = None) -> Column:
     ends = np.flatnonzero(np.frombuffer(tokens, np.uint8) == 0) + 1
-    return pc.binary_slice(columns.cut(tokens, np.r_[0, ends]), 0, -1)
+    column = pc.binary_slice(columns.cut(tokens, np.r_[0, ends]), 0, -1)
+    return column if rows is None else column.take(rows)
 
 
 def _texts(tokens: Column) -> Column:
