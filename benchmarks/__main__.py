@@ -22,7 +22,7 @@ def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--data", type=Path, default=ROOT / "build" / "bench", help="needs 35 GB")
+    parser.add_argument("--data", type=Path, default=ROOT / "build" / "bench", help="needs 25 GB")
     arguments = parser.parse_args()
     arguments.data.mkdir(parents=True, exist_ok=True)
     rows: list[Row] = []
