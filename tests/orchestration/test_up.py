@@ -104,12 +104,17 @@ def test_prefect_deploy_accepts_the_file_and_makes_the_same_deployments(stack):
 
 @pytest.mark.slow
 def test_up_installs_into_a_named_server_and_dies_whole(stack, hub_block):
-    blocks = stack.post("/block_documents/filter")
+    def saved():
+        """Without their types, which `up` is to register anew."""
+        blocks = stack.post("/block_documents/filter")
+        return [block | {"block_type": None, "block_schema": None} for block in blocks]
+
+    blocks = saved()
     second = stack.command.start("up", "--console-port", free_port(), env=stack.env)
     assert any("is up" in line for line in second.stderr)
     children = psutil.Process(second.pid).children(recursive=True)
     assert not [child for child in children if "playhead.deployments.server" in child.cmdline()]
-    assert stack.post("/block_documents/filter") == blocks
+    assert saved() == blocks
     second.kill()
     alive = psutil.wait_procs(children, 30)[1]
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
