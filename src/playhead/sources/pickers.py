@@ -26,8 +26,8 @@ class Pickers:
         self._bytes = 0
 
     def pick(self, objects: Column, names: tuple[str, ...], alarms: tuple[str, ...] = ()) -> Picked:
-        data, offsets = columns.data_of(objects), columns.offsets_of(objects)
-        arguments = (offsets - offsets[0]).tolist(), names, alarms
+        data = columns.data_of(objects)
+        arguments = columns.sizes_of(objects).tolist(), names, alarms
         self._bytes += len(data)
         if self._bytes > LARGE_LOAD_BYTES:
             try:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
+from io import BytesIO
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -29,13 +30,12 @@ def ended(tokens: Iterable[Any]) -> bytes:
     return b"\0".join([*tokens, b""])
 
 
-def pick(data: bytes, edges: list[int], names: tuple[str, ...], alarms: tuple[str, ...]) -> Picked:
-    """Check the objects that lie between the edges. One with a key in `alarms` does not decode."""
-    decode = _decoder(names, alarms)
+def pick(data: bytes, sizes: list[int], names: tuple[str, ...], alarms: tuple[str, ...]) -> Picked:
+    """Check the objects, which lie end to end. One with a key in `alarms` does not decode."""
+    decode, read = _decoder(names, alarms), BytesIO(data).read
     parts, failed = [], []
-    for start in range(0, len(edges) - 1, _RECORDS_AT_ONCE):
-        near = edges[start : start + _RECORDS_AT_ONCE + 1]
-        lines = list(map(data.__getitem__, map(slice, near, near[1:])))
+    for start in range(0, len(sizes), _RECORDS_AT_ONCE):
+        lines = list(map(read, sizes[start : start + _RECORDS_AT_ONCE]))
         records: list[Any] = []
         rest = map(decode, lines)
         while len(records) < len(lines):
