@@ -71,7 +71,8 @@ def _first_event(bench: Bench, stack: Stack) -> Row:
 def _flow_run(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
     """Start-up aside: from Running to Completed, and the command less its time for no events.
 
-    Both keep a checkpoint, and both load from an empty cache.
+    Both keep a checkpoint, and both load from a cache that was emptied equally long before:
+    on a virtual machine, memory that has just been freed is cheaper to fill again.
     """
     scenario = data.scenario(bench.folder, _EVENTS)
     empty = data.scenario(bench.folder, 5)
@@ -81,7 +82,9 @@ def _flow_run(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
         checkpoint.unlink(missing_ok=True)
         target, before = ["--target", "eventhub", *hub.options], hub.count
         replay = [*PLAYHEAD, "replay", "--scenario", folder, "--checkpoint", checkpoint]
-        usage = bench.first_run([*replay, *target, *window])
+        bench.empty_cache()
+        time.sleep(_REST_SECONDS)
+        usage = bench.run([*replay, *target, *window])
         assert hub.count - before == events
         return usage
 

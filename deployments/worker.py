@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 import anyio
+import psutil
 from anyio.abc import TaskStatus
 from prefect.client.schemas.objects import FlowRun
 from prefect.states import Cancelled
@@ -18,8 +19,8 @@ from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, Proc
 from playhead.deployments.environment import POOL
 from playhead.deployments.tied import apart_from_the_terminal, tied_command
 
-# A run that is starting has the processor to itself for this long.
-_RESTOCK_SECONDS = 1.0
+# The next process's imports would slow a run that is starting, or that keeps every core busy.
+_IDLE_CORES_TO_RESTOCK, _LATEST_RESTOCK_SECONDS = 0.75, 20
 
 
 class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's worker type
@@ -55,8 +56,7 @@ class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's 
         orders = {name: value for name, value in configuration.env.items() if value is not None}
         process.stdin.write(json.dumps(orders).encode() + b"\n")
         (task_status or anyio.TASK_STATUS_IGNORED).started(process.pid)
-        with anyio.move_on_after(_RESTOCK_SECONDS):
-            await process.wait()
+        await _until_there_is_room(process)
         await self._restock()
         code = await process.wait()
         self._processes.remove(process)
@@ -83,6 +83,16 @@ class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's 
         async with self._restocking:
             if not self._spares:
                 self._spares.append(await _start_spare())
+
+
+async def _until_there_is_room(process: Process) -> None:
+    for _ in range(_LATEST_RESTOCK_SECONDS):
+        idle_seconds = psutil.cpu_times().idle
+        with anyio.move_on_after(1):
+            await process.wait()
+            return
+        if psutil.cpu_times().idle - idle_seconds >= _IDLE_CORES_TO_RESTOCK:
+            return
 
 
 async def _start_spare() -> Process:
