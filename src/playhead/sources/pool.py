@@ -12,6 +12,8 @@ Result = TypeVar("Result")
 
 # More would only queue for the interpreter's lock, and each holds a piece in memory.
 _THREADS = min(os.cpu_count() or 1, 4)
+# Enough that no thread runs dry while the caller writes a result.
+_READ_AHEAD = _THREADS + 2
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -25,7 +27,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         running: deque[Future[Result]] = deque()
         for item in chain(leading, items):
             running.append(pool.submit(work, item))
-            if len(running) > _THREADS:
+            if len(running) > _READ_AHEAD:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
