@@ -13,8 +13,9 @@ from playhead.credentials import default_chain
 from playhead.errors import BadInput, DeliveryFailed
 from playhead.stream import CONTROL_FIELDS
 from playhead.targets import kafka_producer
+from playhead.targets.base import Opening
 from playhead.targets.kafka import KafkaTarget
-from tests.engine.support import ndjson, write
+from tests.engine.support import ndjson, schedule_of, write
 from tests.standins import wait_until
 from tests.standins.identity import claims
 from tests.standins.kafka import Kafka
@@ -119,6 +120,21 @@ def test_a_refused_request_is_not_overtaken(kafka, tmp_path, error):
     folder = scenario(tmp_path, 600, streams="a", keys=3, pad="x" * 5000)
     assert replay(folder, cluster(kafka), key="k").sent == 600
     assert_whole_and_in_order(arrivals(kafka), 600)
+
+
+def test_topics_share_a_round_trip_but_none_fills_more_than_one_request(kafka, tmp_path):
+    def first_send(**pads):
+        files = {f"{it}.ndjson": ndjson(records(400, pad="x" * pad)) for it, pad in pads.items()}
+        batch = schedule_of(write(tmp_path / "".join(pads), files)).read(0)
+        with closing(cluster(kafka).open(Opening(batch.catalogue, default_chain()))) as sink:
+            sink.send(0, batch)
+        sent = kafka.drain()
+        return [sum(len(it.value) for it in sent if it.topic == topic) for topic in pads]
+
+    limit = kafka_producer.REQUEST_BYTES
+    assert all(0.9 * limit < size <= limit for size in first_send(a=5000, b=5000))
+    heavy, light = first_send(c=5000, d=10)
+    assert 0 < light < 0.9 * limit < heavy <= limit
 
 
 def test_an_outage_is_said_and_repeats_nothing(kafka, tmp_path, monkeypatch, notices):

@@ -81,8 +81,8 @@ class _Trouble:
         self.is_throttled = event.throttle_time > 0
 
 
-def shared_identity(target: KafkaTarget, sign_in: SignIn) -> SignIn:
-    """Signs in now, where a failure can be explained, and once for all producers."""
+def signed_in(target: KafkaTarget, sign_in: SignIn) -> SignIn:
+    """Signs in now, where a failure can be explained."""
     if target.security != "entra":
         return sign_in
     tokens = Tokens(sign_in, token_scope(target))

@@ -1,4 +1,4 @@
-"""Sends to Kafka. A topic keeps to one lane, so each partition is in the order of play."""
+"""Sends to Kafka, so that each partition is in the order of play."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
@@ -14,13 +14,12 @@ from playhead.errors import BadInput
 from playhead.stream import CONTROL_FIELDS
 from playhead.targets.base import Opening, Sink
 from playhead.targets.kafka import TOPIC_RULE, KafkaTarget, is_topic_name
-from playhead.targets.kafka_producer import REQUEST_BYTES, KafkaProducer, shared_identity
+from playhead.targets.kafka_producer import REQUEST_BYTES, KafkaProducer, signed_in
 from playhead.targets.payloads import fitting, kept_apart, payloads
 from playhead.text import shortened
 
 _BY_KEY = -1  # in place of a partition
-# One lane fills its request while the other waits for the broker.
-_MOST_LANES = 2
+_MOST_FULL_REQUESTS = 2  # in one send; more would no longer fit the processor's cache
 
 
 def _topics(target: KafkaTarget, catalogue: Catalogue) -> list[str]:
@@ -36,23 +35,19 @@ def _topics(target: KafkaTarget, catalogue: Catalogue) -> list[str]:
 
 
 class KafkaSink(Sink):
-    batch_bytes = max_event_bytes = REQUEST_BYTES
+    # One lane: several would only queue for the interpreter's lock. Topics share a round trip.
+    max_event_bytes = REQUEST_BYTES
 
     def __init__(self, target: KafkaTarget, opening: Opening) -> None:
         self._raw, topics = target.raw, _topics(target, opening.catalogue)
-        distinct, numbers = np.unique(topics, return_inverse=True)
-        self.lanes = min(len(distinct), _MOST_LANES)
-        sign_in = shared_identity(target, opening.sign_in)
-        self._producers = [KafkaProducer(target, sign_in) for _ in range(self.lanes)]
-        counts: dict[str, int] = {}
-        for lane, producer in enumerate(self._producers):
-            counts |= producer.partition_counts(distinct[lane :: self.lanes].tolist())
+        distinct = sorted(set(topics))
+        self._requests = min(len(distinct), _MOST_FULL_REQUESTS)
+        self.batch_bytes = REQUEST_BYTES * self._requests
+        self._producer = KafkaProducer(target, signed_in(target, opening.sign_in))
+        counts = self._producer.partition_counts(distinct)
         # Each by stream.
-        self._topics, self._lanes = np.array(topics, object), numbers % self.lanes
+        self._topics = np.array(topics, object)
         self._partition_counts = np.array([counts[topic] for topic in topics])
-
-    def route(self, batch: Batch) -> Numbers:
-        return self._lanes.take(batch.events["stream"])
 
     def size_of(self, event: Batch, emitted: bytes) -> int:
         _, value, key, _, *more = next(self._records(event, emitted))
@@ -60,10 +55,12 @@ class KafkaSink(Sink):
         return sum(len(part or b"") for part in (value, key, *headers))
 
     def send(self, lane: int, batch: Batch) -> int:
-        producer = self._producers[lane]
+        producer = self._producer
         # librdkafka holds on to what is in flight, so a second attempt only waits for it.
         if not producer.in_flight:
-            producer.produce(self._records(fitting(batch, producer.request_bytes), emit_time()))
+            limit = producer.request_bytes
+            batch = fitting(batch, limit * self._requests, stream_limit=limit)
+            producer.produce(self._records(batch, emit_time()))
         return producer.flush()
 
     def _records(self, batch: Batch, emitted: bytes) -> Iterator[tuple[Any, ...]]:
@@ -86,8 +83,7 @@ class KafkaSink(Sink):
         return np.where(has_key, _BY_KEY, batch.order_hashes() % self._partition_counts[streams])
 
     def close(self) -> None:
-        for producer in self._producers:
-            producer.close()
+        self._producer.close()
 
 
 def _or_none(column: Column) -> list[bytes | None]:

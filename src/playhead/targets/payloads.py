@@ -23,10 +23,12 @@ def payloads(batch: Batch, apart: Numbers, emitted: bytes) -> Column:
     return batch.raw() if apart.all() else pc.if_else(apart, batch.raw(), batch.tagged(emitted))
 
 
-def fitting(batch: Batch, limit: int, extra: Numbers | int = 0) -> Batch:
+def fitting(
+    batch: Batch, limit: int, extra: Numbers | int = 0, *, stream_limit: int | None = None
+) -> Batch:
     """The first events that surely fit in `limit` bytes, and at least one.
 
-    `extra` is what the sink adds to an event of each stream.
+    `extra` is what the sink adds to an event of each stream. `stream_limit` caps each one's share.
     """
     sizes = columns.sizes_of(batch.bodies)
     if batch.originals is not None:
@@ -34,5 +36,14 @@ def fitting(batch: Batch, limit: int, extra: Numbers | int = 0) -> Batch:
     if batch.keys is not None:
         sizes += columns.sizes_of(batch.keys)
     added = columns.sizes_of(batch.catalogue.tags) + extra + _FIXED_BYTES
-    count = int((sizes + added[batch.events["stream"]]).cumsum().searchsorted(limit, "right"))
+    streams = batch.events["stream"]
+    sizes += added[streams]
+    count = _within(sizes, limit)
+    if stream_limit:
+        for stream in np.flatnonzero(np.bincount(streams[:count], sizes[:count]) > stream_limit):
+            count = min(count, _within(sizes * (streams == stream), stream_limit))
     return batch if count == len(batch) else batch[: max(count, 1)]
+
+
+def _within(sizes: Numbers, limit: int) -> int:
+    return int(sizes.cumsum().searchsorted(limit, "right"))
