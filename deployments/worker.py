@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from abc import ABC
@@ -19,8 +20,9 @@ from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, Proc
 from playhead.deployments.environment import POOL
 from playhead.deployments.tied import apart_from_the_terminal, tied_command
 
-# The next process's imports would slow a run that is starting, or that keeps every core busy.
-_IDLE_CORES_TO_RESTOCK, _LATEST_RESTOCK_SECONDS = 0.75, 20
+# The next process's imports fill a core, and would slow a run that has none to spare.
+_IDLE_CORES_TO_RESTOCK = 1.25 if (os.cpu_count() or 1) > 1 else 0.75
+_LATEST_RESTOCK_SECONDS = 20
 
 
 class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's worker type
