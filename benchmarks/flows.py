@@ -171,6 +171,7 @@ def _run(stack: Stack, hub: HubProcess, events: int, deployment: str, **paramete
 
 
 def _completed(stack: Stack, run: str) -> dict:
-    state = stack.ended(run)
+    # Seldom, since asking loads the server. The times are those that the server records.
+    state = stack.ended(run, poll_seconds=1)
     assert state["name"] == "Completed", state["message"]
     return stack.get(f"/flow_runs/{run}")

@@ -100,9 +100,9 @@ class Stack:
     def state_of(self, run):
         return self.get(f"/flow_runs/{run}")["state"]
 
-    def ended(self, run, timeout=180):
+    def ended(self, run, timeout=180, poll_seconds=0.2):
         def final():
-            time.sleep(0.2)
+            time.sleep(poll_seconds)
             return (state := self.state_of(run))["type"] in FINAL and state
 
         return wait_until(final, timeout)
