@@ -77,6 +77,22 @@ def test_a_whole_exercise_reaches_kafka(serve, kafka, page):
     assert received(4)[4:] == [("orders", 0), ("orders", 2)]
 
 
+def test_space_plays_after_a_click_but_works_a_control_that_has_the_focus(serve, page):
+    console = serve()
+    console.record("slow", a=[0, 600], b=[0, 600])
+    page.goto(console.url)
+    switch = page.get_by_role("switch").last
+    page.locator("label", has=switch).last.click(position={"x": 60, "y": 10})
+    page.keyboard.press("Space")
+    expect(page.locator("#state")).to_have_text("Playing")
+    expect(switch).not_to_be_checked()
+
+    switch.focus()
+    page.keyboard.press("Space")
+    expect(switch).to_be_checked()
+    expect(page.locator("#state")).to_have_text("Playing")
+
+
 def test_a_late_answer_does_not_undo_what_the_websocket_has_told(serve, page):
     def answer_late(route):
         earlier = console.get(f"/plays/{play['id']}")

@@ -41,12 +41,10 @@ dialog
 byId("show-keys").onclick = () => dialog.showModal();
 
 // Space belongs to a control that was reached with Tab. One that was clicked lets go of the focus.
+// It does so at once, since a key press overtakes a timer.
 addEventListener("click", ({ detail }) => {
-  if (detail)
-    setTimeout(
-      () =>
-        document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur(),
-    );
+  const focused = document.activeElement;
+  if (detail && focused.matches("button, [type=checkbox]")) focused.blur();
 });
 
 addEventListener("keydown", (event) => {
