@@ -19,7 +19,7 @@ from playhead.targets.payloads import fitting, kept_apart, payloads
 from playhead.text import shortened
 
 _BY_KEY = -1  # in place of a partition
-_MOST_FULL_REQUESTS = 2  # in one send; more would no longer fit the processor's cache
+_MOST_FULL_REQUESTS = 2  # in one send; with more, each event costs more to queue
 
 
 def _topics(target: KafkaTarget, catalogue: Catalogue) -> list[str]:
