@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from playhead.errors import BadInput, DeliveryFailed, PassingError
 from playhead.options import RetryOptions
 from playhead.play.checkpoint import parse_checkpoint
 from tests.engine.support import Gate, Memory, at, schedule_of, target_of, timed, with_fixtures
+from tests.standins import wait_until
 
 STORED = Path(__file__).parents[1] / "stored" / "checkpoint-v1.json"
 
@@ -38,6 +40,21 @@ def store(tmp_path):
 
 def send(folder, store, sink=None, name="memory", **options):
     return api.send(schedule_of(folder, **options), target_of(sink or Memory(), name), store=store)
+
+
+def test_ctrl_c_as_play_begins_saves_the_checkpoint(scenario, store, monkeypatch):
+    sink, start = Memory(), threading.Thread.start
+
+    def start_and_be_interrupted(thread):
+        start(thread)
+        if thread.name == "playhead-player":
+            wait_until(lambda: len(sink.lines) == 2)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", start_and_be_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        send(scenario({"a.ndjson": timed(0, 0, 3600)}), store, sink, pace="realtime")
+    assert json.loads(store.load())["position"] == 2
 
 
 @with_fixtures

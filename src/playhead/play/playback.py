@@ -90,7 +90,11 @@ class Playback:
             self._close_sink()
             raise
         self._began = self._ended = self._timer.now()
-        threading.Thread(target=self._play, name="playhead-player", daemon=True).start()
+        try:
+            threading.Thread(target=self._play, name="playhead-player", daemon=True).start()
+        except BaseException as error:  # events may be on their way before `start` returns
+            self.__exit__(type(error), error, None)
+            raise
         return self
 
     def _prepare(self, sink: Sink) -> None:
