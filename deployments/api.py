@@ -18,9 +18,9 @@ from prefect.settings import (
     get_current_settings,
 )
 
-from playhead.errors import BadInput, PassingError, PlayheadError
+from playhead.core.errors import BadInput, PassingError, PlayheadError
+from playhead.core.secrets import redact
 from playhead.play.retry import Retrier
-from playhead.secrets import redact
 
 Result = TypeVar("Result")
 
@@ -57,7 +57,7 @@ def prefect_api() -> Iterator[SyncPrefectClient]:
         raise BadInput(f"{place} refuses ({answer.status_code}): {answer.text[:300]}") from None
 
 
-def patiently(call: Callable[[SyncPrefectClient], Result]) -> Result:
+def retry_api(call: Callable[[SyncPrefectClient], Result]) -> Result:
     """Make a call that is safe to repeat, and wait out an outage for it."""
 
     def attempt() -> Result:

@@ -14,13 +14,13 @@ from prefect.blocks.core import Block
 from prefect.settings import get_current_settings
 from pydantic import ConfigDict, Field, HttpUrl, create_model, model_validator
 
-from playhead.credentials import Identity, SignIn, default_chain
+from playhead.core.credentials import Identity, SignIn, default_chain
+from playhead.core.errors import BadInput
+from playhead.core.options import validated
+from playhead.core.secrets import refuse_shared_keys
 from playhead.deployments.forms import NO_SHARED_KEY, title_of
-from playhead.errors import BadInput
-from playhead.options import validated
-from playhead.secrets import refuse_shared_keys
 from playhead.targets import TARGETS, Target
-from playhead.targets.file import FileTarget
+from playhead.targets.file.target import FileTarget
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential

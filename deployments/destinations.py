@@ -9,14 +9,14 @@ from prefect.client.schemas.filters import BlockTypeFilter, BlockTypeFilterSlug
 from prefect.client.schemas.objects import BlockDocument
 from pydantic import ValidationError, WithJsonSchema
 
-from playhead.credentials import SignIn, default_chain
+from playhead.core.credentials import SignIn, default_chain
+from playhead.core.errors import BadInput, worded
+from playhead.core.options import problems_in
+from playhead.core.text import listing, shortened
 from playhead.deployments.api import all_pages, prefect_api
 from playhead.deployments.blocks import BLOCKS, TargetBlock
-from playhead.errors import BadInput
-from playhead.options import problems_in
 from playhead.targets import Target
-from playhead.targets.stdout import StdoutTarget
-from playhead.text import listing, shortened
+from playhead.targets.stdout.target import StdoutTarget
 
 _KINDS = {block.get_block_type_slug(): block for block in BLOCKS.values()}
 _DROPDOWNS = [
@@ -95,7 +95,7 @@ def _open(document: BlockDocument) -> TargetBlock:
     try:
         return _KINDS[slug_of(document)].model_validate(_without_blanks(saved))
     except ValidationError as error:
-        cause = "; ".join(" ".join([*map(str, at), why]) for at, why in problems_in(error))
+        cause = "; ".join(" ".join([*map(str, at), worded(why)]) for at, why in problems_in(error))
     except BadInput as error:
         cause = str(error)
     raise BadInput(f"The block {document.name} cannot be used: {cause}")

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from playhead.secrets import SHARED_KEY
+from playhead.core.secrets import SHARED_KEY
 
 # The server checks this, so that such a value is refused before it is stored.
 NO_SHARED_KEY: dict[str, Any] = {"not": {"type": "string", "pattern": f"(?i){SHARED_KEY.pattern}"}}

@@ -22,7 +22,7 @@ from playhead.deployments.api import prefect_api
 from playhead.deployments.blocks import BLOCKS, StdoutBlock
 from playhead.deployments.destinations import saved_targets
 from playhead.deployments.environment import POOL
-from playhead.sources.scenarios import BUNDLED
+from playhead.read.scenarios import BUNDLED
 
 PREFECT_YAML = Path(playhead.deployments.__file__).parent.parent / "prefect.yaml"
 

@@ -21,19 +21,19 @@ from prefect.exceptions import ObjectNotFound
 from prefect.settings import get_current_settings
 from prefect.states import Cancelling
 
+from playhead.core.errors import BadInput
+from playhead.core.options import PaceOptions, ReplayOptions, validated
+from playhead.core.text import shortened
 from playhead.deployments.api import prefect_api, read_variable, write_variable
 from playhead.deployments.destinations import find_target, reference_to, saved_targets, slug_of
-from playhead.deployments.live import (
+from playhead.deployments.run_controls import (
     Controls,
     controls_variable,
     run_name,
     scenario_name,
     standing_of,
 )
-from playhead.errors import BadInput
-from playhead.options import PaceOptions, ReplayOptions, validated
-from playhead.sources.scenarios import BUNDLED, scenarios_folder
-from playhead.text import shortened
+from playhead.read.scenarios import BUNDLED, scenarios_folder
 
 _RECENT_RUNS = 20
 _steering = threading.Lock()

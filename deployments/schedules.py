@@ -5,12 +5,12 @@ from typing import Any
 from prefect.client.schemas.actions import DeploymentUpdate
 from pydantic import ValidationError
 
+from playhead.core.errors import BadInput, worded
+from playhead.core.options import problems_in
 from playhead.deployments.api import prefect_api
 from playhead.deployments.blocks import BLOCKS, CredentialsBlock
 from playhead.deployments.destinations import saved_targets, slug_of
 from playhead.deployments.runs import deployment_named
-from playhead.errors import BadInput
-from playhead.options import problems_in
 from playhead.targets import TARGETS, Target
 
 LOOP, BACKFILL = "replay/scenario-loop", "backfill/nightly-backfill"
@@ -26,7 +26,9 @@ def save_target(name: str, target: Target, identity: str, client_id: str) -> boo
         )
         block = kind.model_validate({**dict(target), "credentials": credentials})
     except ValidationError as error:
-        raise BadInput("\n".join(f"{why.capitalize()}." for _, why in problems_in(error))) from None
+        raise BadInput(
+            "\n".join(f"{worded(why).capitalize()}." for _, why in problems_in(error))
+        ) from None
     others = [slug_of(it) for it in saved_targets() if it.name == name]
     if set(others) - {kind.get_block_type_slug()}:
         raise BadInput(f"--target-block: {name} is a block of another kind. Choose another name.")

@@ -8,14 +8,14 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-from playhead.deployments import tied
+from playhead.deployments import child_process
 
 _NEEDED = (
     "prefect.flow_engine",
     "prefect.utilities.visualization",
     "playhead.flows.replay",
     "playhead.flows.backfill_slice",
-    "playhead.targets.hub_sink",
+    "playhead.targets.eventhub.sink",
     "azure.identity",
 )
 
@@ -23,7 +23,7 @@ _NEEDED = (
 def main() -> None:
     gc.disable()  # imports leave no garbage, and looking for it costs a fifth of their time
     for module in _NEEDED:
-        if not tied.has_orders.is_set():
+        if not child_process.has_orders.is_set():
             import_module(module)
     import prefect.engine
     from prefect.context import root_settings_context
@@ -33,8 +33,8 @@ def main() -> None:
     with prefect_api():  # the client takes a tenth of a second to make
         gc.freeze()
     gc.enable()
-    tied.has_orders.wait()
-    os.environ.update(json.loads(b"".join(tied.orders)))
+    child_process.has_orders.wait()
+    os.environ.update(json.loads(b"".join(child_process.orders)))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, root_settings_context():
         os.chdir(folder)
         del sys.argv[1:]

@@ -10,9 +10,9 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Self
 
+from playhead.core.errors import BadInput, PlayheadError
+from playhead.deployments.child_process import GRACE_SECONDS, apart_from_the_terminal, tied_command
 from playhead.deployments.environment import LOOPBACK, home
-from playhead.deployments.tied import GRACE_SECONDS, apart_from_the_terminal, tied_command
-from playhead.errors import BadInput, PlayheadError
 
 log = logging.getLogger("playhead")
 

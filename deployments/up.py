@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NoReturn
 from uuid import uuid4
 
+from playhead.core.errors import BadInput
+from playhead.core.secrets import redact
 from playhead.deployments.environment import LOOPBACK, POOL, home, local_api, point_at_prefect
 from playhead.deployments.stack import Part, answers, free_port, server_part
-from playhead.errors import BadInput
-from playhead.secrets import redact
 
 log = logging.getLogger("playhead")
 
@@ -33,7 +33,7 @@ def run_stack(port: int, console_port: int, scenarios_dir: str, port_is_stated: 
         log.info("Starting Prefect." if is_ours else f"Installing into {redact(api)}.")
         # Imported only now, while the server starts.
         from playhead.deployments import install
-        from playhead.sources.scenarios import scenarios_folder
+        from playhead.read.scenarios import scenarios_folder
 
         folder = str(scenarios_folder(scenarios_dir))
         folder = folder if "://" in folder else str(Path(folder).resolve())
@@ -68,11 +68,11 @@ def _is_to_start_the_server(port: int, port_is_stated: bool) -> bool:
 
 
 def _is_online(worker: str) -> bool:
-    from playhead.deployments.api import patiently
+    from playhead.deployments.api import retry_api
 
     return any(
         known.name == worker
-        for known in patiently(lambda client: client.read_workers_for_work_pool(POOL))
+        for known in retry_api(lambda client: client.read_workers_for_work_pool(POOL))
     )
 
 

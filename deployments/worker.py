@@ -17,8 +17,8 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.states import Cancelled
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
 
+from playhead.deployments.child_process import apart_from_the_terminal, tied_command
 from playhead.deployments.environment import POOL
-from playhead.deployments.tied import apart_from_the_terminal, tied_command
 
 # The next process's imports fill a core, and would slow a run that has none to spare.
 _IDLE_CORES_TO_RESTOCK = 1.25 if (os.cpu_count() or 1) > 1 else 0.75

@@ -10,25 +10,25 @@ from prefect.states import Completed
 from pydantic import AfterValidator, Field
 
 from playhead import stages, tasks
-from playhead.deployments.api import patiently, read_variable, write_variable
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.options import LoadOptions, Moment, RetryOptions, WindowOptions, Zone
+from playhead.core.text import counted, iso_time
+from playhead.core.times.durations import parse_duration
+from playhead.core.times.time_format import SECOND
+from playhead.deployments.api import read_variable, retry_api, write_variable
 from playhead.deployments.destinations import BlockChoice, destination_of
-from playhead.deployments.live import BAD_INPUT, run_name
-from playhead.errors import BadInput, DeliveryFailed
+from playhead.deployments.run_controls import BAD_INPUT, run_name
 from playhead.flows.backfill_slice import RateOptions, SliceForm
 from playhead.flows.children import Child, Children
 from playhead.flows.from_options import flow_from
+from playhead.flows.ledger import Record, mark_of
 from playhead.flows.playing import for_this_run, rename
-from playhead.flows.record import Record, mark_of
 from playhead.flows.slicing import DAY, Grid, Slice, missing_slices
-from playhead.options import LoadOptions, Moment, RetryOptions, WindowOptions, Zone
+from playhead.order import Timeline
 from playhead.tasks.checkpoints import forget_checkpoint
-from playhead.tasks.lookout import Lookout
 from playhead.tasks.markdown import table
 from playhead.tasks.progress import ProgressBar, leave_page
-from playhead.text import counted, iso_time
-from playhead.timeline import Timeline
-from playhead.times.durations import parse_duration
-from playhead.times.spelling import SECOND
+from playhead.tasks.run_watcher import RunWatcher
 
 log = logging.getLogger("playhead")
 
@@ -69,16 +69,16 @@ class BackfillForm(RetryOptions, RateOptions, WindowOptions, LoadOptions):
         *("slice_length", "slice_timezone", "force", "parallel", "max_rate"),
     ),
 )
-def backfill(form: BackfillForm, lookout: Lookout) -> State[Any]:
+def backfill(form: BackfillForm, watcher: RunWatcher) -> State[Any]:
     """Send the slices of a scenario that the target does not have, each as a child run."""
-    run, destination = lookout.run, destination_of(form.target_block)
+    run, destination = watcher.run, destination_of(form.target_block)
     grid = Grid(parse_duration(form.slice_length), ZoneInfo(form.slice_timezone))
-    until = form.end or iso_time(grid.around(_scheduled_time(lookout))[0])
+    until = form.end or iso_time(grid.around(_scheduled_time(watcher))[0])
     rename(run, run_name(form.scenario, destination.name, form.start, until))
     job = tasks.Job(
         partial(stages.load, for_this_run(form, run)),
         destination,
-        lookout,
+        watcher,
         window=WindowOptions(start=form.start, end=until),
         zone=form.slice_timezone,
     )
@@ -95,23 +95,23 @@ def backfill(form: BackfillForm, lookout: Lookout) -> State[Any]:
     # A forced run resumes only what it began itself.
     lineage = [record.name, form.key, form.force and str(run.id)]
     children = [_child(form, timeline, piece, destination.name, lineage) for piece in plan]
-    _send(children, record, Children(lookout, form.parallel), ProgressBar(run))
-    return _conclude(children, lookout, destination.target.address, len(window.timeline))
+    _send(children, record, Children(watcher, form.parallel), ProgressBar(run))
+    return _conclude(children, watcher, destination.target.address, len(window.timeline))
 
 
 def record_of(scenario: str, target: str) -> Record:
     return Record(
         scenario,
         target,
-        lambda name: patiently(lambda client: read_variable(client, name)),
-        lambda name, page: patiently(lambda client: write_variable(client, name, page)),
+        lambda name: retry_api(lambda client: read_variable(client, name)),
+        lambda name, page: retry_api(lambda client: write_variable(client, name, page)),
     )
 
 
-def _scheduled_time(lookout: Lookout) -> int:
+def _scheduled_time(watcher: RunWatcher) -> int:
     """It stays the same when the run starts late, or is retried."""
-    assert lookout.run.expected_start_time
-    return int(lookout.run.expected_start_time.timestamp()) * SECOND
+    assert watcher.run.expected_start_time
+    return int(watcher.run.expected_start_time.timestamp()) * SECOND
 
 
 def _child(
@@ -142,7 +142,7 @@ def _send(children: list[Child], record: Record, runner: Children, bar: Progress
             bar.show(ended / len(children), f"{ended:,} of {counted(len(children), 'slice')}")
 
 
-def _conclude(children: list[Child], lookout: Lookout, target: str, in_range: int) -> State[Any]:
+def _conclude(children: list[Child], watcher: RunWatcher, target: str, in_range: int) -> State[Any]:
     sent = [child for child in children if child.is_sent]
     left = [child for child in children if not child.is_sent]
     events = counted(sum(child.events for child in sent), "event")
@@ -153,7 +153,7 @@ def _conclude(children: list[Child], lookout: Lookout, target: str, in_range: in
         headline += f" Still to send: {counted(len(left), 'slice')}."
     rows = [(child.slice, child.events, child.state, child.message) for child in [*left, *sent]]
     page = table(["Slice", "Events", "State", "Message"], rows) if rows else ""
-    leave_page(lookout.run, "backfill-report", headline, page)
+    leave_page(watcher.run, "backfill-report", headline, page)
     if not left:
         return Completed(message=headline)
     cause = f"{headline} {left[0].slice} is {left[0].state}: {left[0].message}"

@@ -12,18 +12,18 @@ from prefect.client.schemas.objects import State
 from pydantic import Field
 
 from playhead import stages
-from playhead.credentials import SignIn
+from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput, PlayheadError
+from playhead.core.options import LoadOptions, Options, PaceOptions, RetryOptions, WindowOptions
 from playhead.deployments.destinations import Destination, destination_of
-from playhead.errors import BadInput, PlayheadError
 from playhead.flows.from_options import flow_from
+from playhead.flows.ledger import mark_of
 from playhead.flows.playing import TargetChoice, for_this_run, play
-from playhead.flows.record import mark_of
-from playhead.options import LoadOptions, Options, PaceOptions, RetryOptions, WindowOptions
 from playhead.stages import Loaded
-from playhead.targets.file import FileTarget
+from playhead.targets.file.target import FileTarget
 from playhead.tasks import Job
-from playhead.tasks.checkpoints import Taken
-from playhead.tasks.lookout import Lookout
+from playhead.tasks.checkpoints import CheckpointInUse
+from playhead.tasks.run_watcher import RunWatcher
 
 log = logging.getLogger("playhead")
 
@@ -42,12 +42,12 @@ class SliceForm(RetryOptions, RateOptions, WindowOptions, TargetChoice, LoadOpti
 
 
 @flow_from(SliceForm, first=("scenario", "target_block", "start", "end"))
-def backfill_slice(form: SliceForm, lookout: Lookout) -> State[Any]:
+def backfill_slice(form: SliceForm, watcher: RunWatcher) -> State[Any]:
     """Send one slice of a backfill. The backfill starts these runs itself."""
     job = Job(
-        partial(_load_as_planned, for_this_run(form, lookout.run)),
+        partial(_load_as_planned, for_this_run(form, watcher.run)),
         _with_a_file_of_its_own(destination_of(form.target_block), form),
-        lookout,
+        watcher,
         pace=PaceOptions(max_rate=form.max_rate),
         window=form,
         retry=form,
@@ -56,9 +56,9 @@ def backfill_slice(form: SliceForm, lookout: Lookout) -> State[Any]:
     while True:
         try:
             return play(job)
-        except Taken as taken:
+        except CheckpointInUse as taken:
             log.info("%s Waiting for it.", taken)
-            lookout.sleep(_WAIT_SECONDS)
+            watcher.sleep(_WAIT_SECONDS)
 
 
 def _load_as_planned(form: SliceForm, sign_in: SignIn, on_events: Callable[[int], None]) -> Loaded:

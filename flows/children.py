@@ -12,11 +12,11 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.deployments import run_deployment
 from prefect.exceptions import ObjectNotFound
 
+from playhead.core.errors import PlayheadError
 from playhead.deployments import runs
-from playhead.deployments.api import patiently
-from playhead.errors import PlayheadError
+from playhead.deployments.api import retry_api
 from playhead.flows.slicing import Slice
-from playhead.tasks.lookout import Lookout
+from playhead.tasks.run_watcher import RunWatcher
 
 _POLL_SECONDS = 0.25
 # After so many in a row, it is the target that fails and not a slice.
@@ -41,8 +41,8 @@ class Child:
 class Children:
     """Leaving it cancels the children that are still under way. They resume the next time."""
 
-    def __init__(self, lookout: Lookout, parallel: int) -> None:
-        self._lookout, self._parallel = lookout, parallel
+    def __init__(self, watcher: RunWatcher, parallel: int) -> None:
+        self._watcher, self._parallel = watcher, parallel
         self._active: list[Child] = []
 
     def __enter__(self) -> Self:
@@ -59,7 +59,7 @@ class Children:
         while waiting or self._active:
             while waiting and len(self._active) < self._parallel:
                 self._start(waiting.popleft())
-            self._lookout.sleep(_POLL_SECONDS)
+            self._watcher.sleep(_POLL_SECONDS)
             for child in [child for child in self._active if _has_ended(child)]:
                 self._active.remove(child)
                 failures = 0 if child.is_sent else failures + 1
@@ -68,7 +68,7 @@ class Children:
                 yield child
 
     def _start(self, child: Child) -> None:
-        self._lookout.check()
+        self._watcher.check()
         key = str(uuid4())
 
         def start(client: SyncPrefectClient) -> Any:
@@ -80,7 +80,7 @@ class Children:
                 timeout=0,
             )
 
-        started: FlowRun = patiently(start)
+        started: FlowRun = retry_api(start)
         child.run_id = started.id
         self._active.append(child)
 
@@ -91,7 +91,7 @@ def _has_ended(child: Child) -> bool:
         return client.read_flow_run(child.run_id)
 
     try:
-        state = patiently(read).state
+        state = retry_api(read).state
     except ObjectNotFound:
         child.state = "Deleted"
         return True

@@ -15,15 +15,15 @@ from prefect.states import Cancelled, Failed
 from pydantic import BaseModel, Field
 from pydantic_core import MISSING, PydanticUndefined
 
+from playhead.core.errors import BadInput, PlayheadError
+from playhead.core.options import validated
+from playhead.core.secrets import refuse_shared_keys
 from playhead.deployments.blocks import TargetBlock
 from playhead.deployments.destinations import reference_to
 from playhead.deployments.forms import inputs_of
-from playhead.deployments.live import BAD_INPUT
-from playhead.errors import BadInput, PlayheadError
-from playhead.options import validated
-from playhead.secrets import refuse_shared_keys
+from playhead.deployments.run_controls import BAD_INPUT
 from playhead.tasks.checkpoints import forget_checkpoint, own_checkpoint
-from playhead.tasks.lookout import CalledOff, Lookout
+from playhead.tasks.run_watcher import RunInterrupted, RunWatcher
 
 Model = TypeVar("Model", bound=BaseModel)
 log = logging.getLogger("playhead")
@@ -43,16 +43,16 @@ class _OptionsFlow(Flow[..., Any]):
 
 def flow_from(
     model: type[Model], *, first: Sequence[str] = ()
-) -> Callable[[Callable[[Model, Lookout], State[Any]]], Flow[..., Any]]:
+) -> Callable[[Callable[[Model, RunWatcher], State[Any]]], Flow[..., Any]]:
     """`first` names the options at the top of the form."""
 
-    def decorate(function: Callable[[Model, Lookout], State[Any]]) -> Flow[..., Any]:
+    def decorate(function: Callable[[Model, RunWatcher], State[Any]]) -> Flow[..., Any]:
         def run(**given: Any) -> State[Any]:
             context = FlowRunContext.get()
             assert context and context.flow_run
-            with _logging_to_the_run(context.flow_run), Lookout(context.flow_run) as lookout:
+            with _logging_to_the_run(context.flow_run), RunWatcher(context.flow_run) as watcher:
                 try:
-                    return function(validated(model, _settled(_stated(given))), lookout)
+                    return function(validated(model, _settled(_stated(given))), watcher)
                 except PlayheadError as error:
                     return _state_after(error)
 
@@ -98,7 +98,7 @@ def _settled(stated: dict[str, Any]) -> dict[str, Any]:
 
 
 def _state_after(error: PlayheadError) -> State[Any]:
-    if not isinstance(error, CalledOff):
+    if not isinstance(error, RunInterrupted):
         name = BAD_INPUT if isinstance(error, BadInput) else "Failed"
         return Failed(name=name, message=str(error), data=error)
     log.info("%s", error)

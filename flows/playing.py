@@ -9,12 +9,12 @@ from prefect.states import Completed
 from pydantic import Field
 
 from playhead import tasks
-from playhead.deployments.api import patiently
+from playhead.core.errors import BadInput
+from playhead.core.options import LoadOptions, Options
+from playhead.core.text import flag
+from playhead.deployments.api import retry_api
 from playhead.deployments.destinations import BlockChoice
-from playhead.errors import BadInput
-from playhead.options import LoadOptions, Options
-from playhead.sources.scenarios import BUNDLED
-from playhead.text import flag
+from playhead.read.scenarios import BUNDLED
 
 Loading = TypeVar("Loading", bound=LoadOptions)
 
@@ -29,13 +29,13 @@ def play(job: tasks.Job) -> State[Any]:
     """The five tasks. The state's result is the report."""
     timeline = tasks.merge(tasks.load(job))
     report = tasks.send(tasks.pace(tasks.window(timeline, job), job), job)
-    job.lookout.check()
+    job.watcher.check()
     return Completed(message=report.headline, data=report)
 
 
 def rename(run: FlowRun, name: str) -> None:
     if name != run.name:
-        patiently(lambda client: client.set_flow_run_name(run.id, name))
+        retry_api(lambda client: client.set_flow_run_name(run.id, name))
         run.name = name
 
 

@@ -7,14 +7,14 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from playhead import stages
+from playhead.core.options import ReplayOptions, SharedCheckpoint
 from playhead.deployments.destinations import destination_of
-from playhead.deployments.live import run_name
+from playhead.deployments.run_controls import run_name
 from playhead.flows.from_options import flow_from
 from playhead.flows.playing import TargetChoice, for_this_run, play, rename
-from playhead.options import ReplayOptions, SharedCheckpoint
 from playhead.tasks import Job
-from playhead.tasks.checkpoints import Taken
-from playhead.tasks.lookout import Lookout
+from playhead.tasks.checkpoints import CheckpointInUse
+from playhead.tasks.run_watcher import RunWatcher
 
 
 class ReplayForm(SharedCheckpoint, TargetChoice, ReplayOptions):
@@ -28,14 +28,14 @@ class ReplayForm(SharedCheckpoint, TargetChoice, ReplayOptions):
         *("retime", "loop", "passes", "duration", "max_gap", "max_rate", "scenarios_dir", "key"),
     ),
 )
-def replay(form: ReplayForm, lookout: Lookout) -> State[Any]:
+def replay(form: ReplayForm, watcher: RunWatcher) -> State[Any]:
     """Replay a scenario to a target: load, merge, window, pace and send."""
     destination = destination_of(form.target_block)
-    rename(lookout.run, run_name(form.scenario, destination.name, form.start, form.end))
+    rename(watcher.run, run_name(form.scenario, destination.name, form.start, form.end))
     job = Job(
-        partial(stages.load, for_this_run(form, lookout.run)),
+        partial(stages.load, for_this_run(form, watcher.run)),
         destination,
-        lookout,
+        watcher,
         pace=form,
         window=form,
         retry=form,
@@ -44,5 +44,5 @@ def replay(form: ReplayForm, lookout: Lookout) -> State[Any]:
     )
     try:
         return play(job)
-    except Taken as taken:
+    except CheckpointInUse as taken:
         return Completed(name="Skipped", message=f"Nothing was sent. {taken}")

@@ -12,15 +12,15 @@ from prefect.client.schemas.responses import SetStateStatus
 from prefect.states import AwaitingRetry, Completed
 from pydantic import Field
 
+from playhead.core.options import Duration, Options
+from playhead.core.text import counted
 from playhead.deployments.api import all_pages, delete_variable, prefect_api, read_variable
-from playhead.deployments.live import BAD_INPUT, CONTROLS_PREFIX
+from playhead.deployments.run_controls import BAD_INPUT, CONTROLS_PREFIX
 from playhead.flows.from_options import flow_from
-from playhead.options import Duration, Options
 from playhead.tasks.checkpoints import CHECKPOINT_PREFIX, holder_of
-from playhead.tasks.lookout import Lookout
 from playhead.tasks.markdown import table
 from playhead.tasks.progress import leave_page
-from playhead.text import counted
+from playhead.tasks.run_watcher import RunWatcher
 
 log = logging.getLogger("playhead")
 
@@ -38,12 +38,12 @@ class RerunForm(Options):
 
 
 @flow_from(RerunForm)
-def rerun_failed(form: RerunForm, lookout: Lookout) -> State[Any]:
+def rerun_failed(form: RerunForm, watcher: RunWatcher) -> State[Any]:
     """Resume failed and crashed runs from their checkpoints, on whichever worker is free."""
     rows = []
     with prefect_api() as client:
         for run in _failed_runs(client, timedelta(seconds=min(form.lookback or 1e9, 1e9))):
-            lookout.check()
+            watcher.check()
             reason = _reason_to_leave(client, run, form.attempts) or _resume(client, run)
             action = f"Left alone: {reason}" if reason else _RESUMED
             log.info("%s (%s): %s.", run.name, run.id, action)
@@ -55,7 +55,7 @@ def rerun_failed(form: RerunForm, lookout: Lookout) -> State[Any]:
     headline = f"Resumed {counted(resumed, 'run')}, and left {len(rows) - resumed:,} alone."
     if rows:
         page = table(["Run", "Id", "Was", "Action"], rows)
-        leave_page(lookout.run, "rerun-report", headline, page)
+        leave_page(watcher.run, "rerun-report", headline, page)
     return Completed(message=headline)
 
 

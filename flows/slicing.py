@@ -7,9 +7,9 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from playhead.text import EPOCH, iso_time
-from playhead.timeline import Timeline
-from playhead.times.spelling import SECOND
+from playhead.core.text import EPOCH, iso_time
+from playhead.core.times.time_format import SECOND
+from playhead.order import Timeline
 
 DAY = 86_400 * SECOND
 

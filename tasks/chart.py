@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from html import escape
 from itertools import pairwise
 
+from playhead.core.text import human_duration, printable, shortened
+from playhead.order import Timeline
 from playhead.play.report import time_range
-from playhead.text import human_duration, printable, shortened
-from playhead.timeline import Timeline
 
 _BARS, _BAR_WIDTH, _LEFT, _TOP, _HEIGHT = 60, 12, 60, 56, 150
 _RIGHT, _BOTTOM = _LEFT + _BARS * _BAR_WIDTH, _TOP + _HEIGHT

@@ -9,9 +9,9 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
-from playhead.deployments.api import delete_variable, patiently, read_variable, write_variable
-from playhead.errors import BadInput, PlayheadError
-from playhead.tasks.lookout import Lookout
+from playhead.core.errors import BadInput, PlayheadError
+from playhead.deployments.api import delete_variable, read_variable, retry_api, write_variable
+from playhead.tasks.run_watcher import RunWatcher
 
 CHECKPOINT_PREFIX = "playhead-checkpoint-"
 _VERSION = 1
@@ -21,7 +21,7 @@ _CLAIM_SECONDS = 0.5
 _SLOWEST_SECONDS = 5.0
 
 
-class Taken(PlayheadError):
+class CheckpointInUse(PlayheadError):
     """Another run, which is not over, has the checkpoint."""
 
 
@@ -30,7 +30,7 @@ def own_checkpoint(run_id: UUID) -> str:
 
 
 def forget_checkpoint(name: str) -> None:
-    patiently(lambda client: delete_variable(client, CHECKPOINT_PREFIX + name))
+    retry_api(lambda client: delete_variable(client, CHECKPOINT_PREFIX + name))
 
 
 def holder_of(client: SyncPrefectClient, stored: Any) -> FlowRun | None:
@@ -42,12 +42,12 @@ def holder_of(client: SyncPrefectClient, stored: Any) -> FlowRun | None:
 
 
 class VariableCheckpoint:
-    """A `CheckpointStore` with one sender at a time. Entering claims it, or raises `Taken`."""
+    """A `CheckpointStore` with one sender at a time. Entering claims it, or raises."""
 
-    def __init__(self, name: str, lookout: Lookout) -> None:
-        self._is_shared, self._lookout = bool(name), lookout
-        self._run = str(lookout.run.id)
-        self._variable = CHECKPOINT_PREFIX + (name or own_checkpoint(lookout.run.id))
+    def __init__(self, name: str, watcher: RunWatcher) -> None:
+        self._is_shared, self._watcher = bool(name), watcher
+        self._run = str(watcher.run.id)
+        self._variable = CHECKPOINT_PREFIX + (name or own_checkpoint(watcher.run.id))
         self._checkpoint: Any = None
         self._is_claimed = False
         self._began = self._next_write = time.monotonic()
@@ -58,15 +58,17 @@ class VariableCheckpoint:
     def __enter__(self) -> Self:
         deadline = time.monotonic() + _HANDOVER_SECONDS
         while (stored := self._read_unless_taken()).get("sending") and time.monotonic() < deadline:
-            self._lookout.sleep(0.1)
+            self._watcher.sleep(0.1)
         self._checkpoint = stored.get("checkpoint")
         if self._is_shared:
             # Variables have no compare-and-set. Of two runs that claim at once, the later stays.
             try:
                 self._write(sending=True)
             except ObjectAlreadyExists:
-                raise Taken("Another run has just begun with the same checkpoint.") from None
-            self._lookout.sleep(_CLAIM_SECONDS)
+                raise CheckpointInUse(
+                    "Another run has just begun with the same checkpoint."
+                ) from None
+            self._watcher.sleep(_CLAIM_SECONDS)
             self._read_unless_taken()
         return self
 
@@ -88,7 +90,7 @@ class VariableCheckpoint:
         self._checkpoint = None
 
     def _read_unless_taken(self) -> dict[str, Any]:
-        stored = patiently(lambda client: read_variable(client, self._variable))
+        stored = retry_api(lambda client: read_variable(client, self._variable))
         if stored is None:
             return {}
         if not isinstance(stored, dict) or stored.get("version") != _VERSION:
@@ -96,9 +98,11 @@ class VariableCheckpoint:
                 f"{self}: is no checkpoint of version {_VERSION}. Upgrade Playhead, or delete it."
             )
         if stored.get("run") != self._run:
-            holder = patiently(lambda client: holder_of(client, stored))
+            holder = retry_api(lambda client: holder_of(client, stored))
             if holder and holder.state and not holder.state.is_final():
-                raise Taken(f"The run {holder.id} has this checkpoint, and is {holder.state_name}.")
+                raise CheckpointInUse(
+                    f"The run {holder.id} has this checkpoint, and is {holder.state_name}."
+                )
         return stored
 
     def _write(self, *, sending: bool) -> None:
@@ -115,5 +119,5 @@ class VariableCheckpoint:
             if not stored or stored.get("run") == self._run:
                 write_variable(client, self._variable, value)
 
-        patiently(write)
+        retry_api(write)
         self._is_claimed = True

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from playhead.credentials import SignIn
+from playhead.core.credentials import SignIn
+from playhead.core.options import PaceOptions, RetryOptions, WindowOptions
 from playhead.deployments.destinations import Destination
-from playhead.options import PaceOptions, RetryOptions, WindowOptions
 from playhead.stages import Loaded
-from playhead.tasks.lookout import Lookout
+from playhead.tasks.run_watcher import RunWatcher
 
 Reader: TypeAlias = Callable[[SignIn, Callable[[int], None]], Loaded]
 
@@ -22,7 +22,7 @@ class Job:
         self,
         read: Reader,
         destination: Destination,
-        lookout: Lookout,
+        watcher: RunWatcher,
         *,
         pace: PaceOptions | None = None,
         window: WindowOptions | None = None,
@@ -30,6 +30,6 @@ class Job:
         zone: str = "",
         checkpoint: str = "",
     ) -> None:
-        self.read, self.destination, self.lookout = read, destination, lookout
+        self.read, self.destination, self.watcher = read, destination, watcher
         self.pace, self.window, self.retry = pace, window, retry
         self.zone, self.checkpoint = zone, checkpoint

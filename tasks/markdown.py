@@ -4,10 +4,10 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 
+from playhead.core.text import printable
+from playhead.order import Timeline
 from playhead.play.report import Report
 from playhead.tasks.chart import events_over_time
-from playhead.text import printable
-from playhead.timeline import Timeline
 
 _MOST_ROWS = 200
 

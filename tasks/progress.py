@@ -11,14 +11,14 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
 
-from playhead.deployments.api import patiently, prefect_api
-from playhead.deployments.live import Standing
-from playhead.errors import PlayheadError
+from playhead.core.errors import PlayheadError
+from playhead.core.text import counted
+from playhead.deployments.api import prefect_api, retry_api
+from playhead.deployments.run_controls import Standing
+from playhead.order.schedule import Schedule
 from playhead.play.playback import Playback
 from playhead.play.report import Report
-from playhead.play.schedule import Schedule
 from playhead.tasks.markdown import plain, report_page
-from playhead.text import counted
 
 log = logging.getLogger("playhead")
 
@@ -33,7 +33,7 @@ def leave_page(run: FlowRun, key: str, headline: str, body: str) -> None:
         data=f"**{plain(headline)}**\n\n{body}",
         flow_run_id=run.id,
     )
-    patiently(lambda client: client.create_artifact(artifact))
+    retry_api(lambda client: client.create_artifact(artifact))
 
 
 class ProgressBar:
@@ -88,7 +88,7 @@ class RunProgress:
         log.info("%s", report)
         standing = msgspec.structs.replace(self._standing(), lag=0.0, report=str(report))
         with suppress(ObjectNotFound):
-            patiently(lambda client: self._label(client, standing))
+            retry_api(lambda client: self._label(client, standing))
         if self._playback:
             share, text = self._share_and_text(self._playback)
             self._bar.show(1.0 if report.outcome == "finished" else share, text)

@@ -8,11 +8,11 @@ from prefect import task
 from prefect.client.schemas.objects import State
 
 from playhead import stages
-from playhead.errors import DeliveryFailed
+from playhead.core.errors import DeliveryFailed
+from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointMismatch
 from playhead.play.playback import Playback
 from playhead.play.report import Report
-from playhead.play.schedule import Schedule
 from playhead.tasks.checkpoints import VariableCheckpoint
 from playhead.tasks.job import Job
 from playhead.tasks.progress import RunProgress
@@ -34,12 +34,12 @@ def _may_pass(task: object, task_run: object, state: State[Any]) -> bool:
 )
 def send(schedule: Schedule, job: Job) -> Report:
     """Deliver each event when it is due, and keep the position in a Prefect variable."""
-    job.lookout.check()
-    job.lookout.holds_when_out_of_touch = bool(job.checkpoint)
-    progress = RunProgress(schedule, job.lookout.run)
+    job.watcher.check()
+    job.watcher.holds_when_out_of_touch = bool(job.checkpoint)
+    progress = RunProgress(schedule, job.watcher.run)
     report = None
     try:
-        with VariableCheckpoint(job.checkpoint, job.lookout) as store:
+        with VariableCheckpoint(job.checkpoint, job.watcher) as store:
             report = _play(schedule, job, store, progress)
     finally:
         progress.finish(report)
@@ -48,7 +48,7 @@ def send(schedule: Schedule, job: Job) -> Report:
 
 def _play(schedule: Schedule, job: Job, store: VariableCheckpoint, progress: RunProgress) -> Report:
     def watch(playback: Playback) -> None:
-        job.lookout.attend(playback)
+        job.watcher.attend(playback)
         progress.update(playback)
 
     play = partial(
@@ -60,7 +60,7 @@ def _play(schedule: Schedule, job: Job, store: VariableCheckpoint, progress: Run
         retry=job.retry,
         watch=watch,
     )
-    job.lookout.check()
+    job.watcher.check()
     try:
         return play()
     except CheckpointMismatch as mismatch:

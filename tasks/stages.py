@@ -7,12 +7,12 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from playhead import stages
+from playhead.core.text import counted, human_duration, listing
+from playhead.order import Timeline, Window
+from playhead.order.schedule import Schedule
 from playhead.play.report import time_range
-from playhead.play.schedule import Schedule
 from playhead.stages import Loaded
 from playhead.tasks.job import Job
-from playhead.text import counted, human_duration, listing
-from playhead.timeline import Timeline, Window
 
 log = logging.getLogger("playhead")
 
@@ -23,7 +23,7 @@ UNCACHED: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 @task(task_run_name="load", **UNCACHED)
 def load(job: Job) -> Loaded:
     """Read and check every record, or find the tapes in the worker's cache."""
-    loaded = job.read(job.destination.sign_in, lambda count: job.lookout.check())
+    loaded = job.read(job.destination.sign_in, lambda count: job.watcher.check())
     log.info("Loaded %s: %s.", loaded.scenario, listing(it.name for it in loaded.streams))
     return loaded
 

@@ -11,7 +11,7 @@ import pytest
 
 from playhead.cli.app import COMMANDS
 from playhead.cli.replay import replay_command
-from playhead.sources.scenarios import BUNDLED
+from playhead.read.scenarios import BUNDLED
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -1,20 +1,20 @@
 """The Python API: the five stages, their options, and what they hand to each other."""
 
-from playhead.batch import Batch, emit_time
-from playhead.credentials import SignIn
-from playhead.errors import BadInput, DeliveryFailed, PassingError, PlayheadError
-from playhead.options import ReplayOptions
+from playhead.core.batch import Batch, emit_time
+from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput, DeliveryFailed, PassingError, PlayheadError
+from playhead.core.options import ReplayOptions
+from playhead.order import Timeline, Window
+from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointFile, CheckpointStore
 from playhead.play.report import Report
-from playhead.play.schedule import Schedule
 from playhead.stages import Loaded, load, merge, pace, send, window
 from playhead.targets.base import Opening, Sink, Target
-from playhead.targets.eventhub import EventHubTarget
-from playhead.targets.eventstream import EventstreamTarget
-from playhead.targets.file import FileTarget
-from playhead.targets.kafka import KafkaTarget
-from playhead.targets.stdout import StdoutTarget
-from playhead.timeline import Timeline, Window
+from playhead.targets.eventhub.target import EventHubTarget
+from playhead.targets.eventstream.target import EventstreamTarget
+from playhead.targets.file.target import FileTarget
+from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.stdout.target import StdoutTarget
 
 __all__ = [
     "BadInput",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from playhead.sources.scenarios import BUNDLED
+from playhead.read.scenarios import BUNDLED
 from tests.console.serving import Console, chromium
 from tests.standins.command import Playhead
 

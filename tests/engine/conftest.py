@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from playhead.sources.formats import ndjson
+from playhead.order import span, span_index
+from playhead.read.formats import ndjson
 from playhead.tape import writer
-from playhead.timeline import cuts, span
 from tests.engine.support import write
 
 
@@ -26,6 +26,6 @@ def tiny_memory(monkeypatch):
     """A few dozen events now take the path of an input that is larger than memory."""
     monkeypatch.setattr(ndjson, "PIECE_BYTES", 200)
     monkeypatch.setattr(writer, "SORT_BYTES", 400)
-    monkeypatch.setattr(cuts, "SPAN_EVENTS", 7)
+    monkeypatch.setattr(span_index, "SPAN_EVENTS", 7)
     monkeypatch.setattr(span, "_BATCH_BYTES", 150)
     monkeypatch.setattr(span, "_BYTES_PER_RUN", 0)

@@ -9,8 +9,9 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 
 from playhead import api
-from playhead.batch import emit_time
+from playhead.core.batch import emit_time
 from playhead.play.playback import Playback
+from playhead.stages import prepare
 
 START = datetime(2025, 3, 18, 5, 30, tzinfo=UTC)
 START_NS = int(START.timestamp()) * 10**9
@@ -39,9 +40,7 @@ def write(folder, files):
 
 
 def schedule_of(scenario, **options):
-    options = api.ReplayOptions(scenario=str(scenario), **options)
-    timeline = api.merge(api.load(options))
-    return api.pace(api.window(timeline, options, options.timezone), options)
+    return prepare(api.ReplayOptions(scenario=str(scenario), **options))
 
 
 def strict_json(line):
@@ -83,7 +82,7 @@ class Memory(api.Sink):
 
 
 def target_of(sink, name="memory"):
-    class Given(api.Target):
+    class CliInput(api.Target):
         @property
         def address(self):
             return name
@@ -91,7 +90,7 @@ def target_of(sink, name="memory"):
         def open(self, opening):
             return sink
 
-    return Given()
+    return CliInput()
 
 
 def replay_lines(scenario, **options):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from playhead import api
-from playhead.sources import files
+from playhead.read import files
 from tests.engine.support import Memory, replay, schedule_of, target_of, timed
 
 

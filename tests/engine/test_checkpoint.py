@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playhead import api
-from playhead.errors import BadInput, DeliveryFailed, PassingError
-from playhead.options import RetryOptions
+from playhead.core.errors import BadInput, DeliveryFailed, PassingError
+from playhead.core.options import RetryOptions
 from playhead.play.checkpoint import parse_checkpoint
 from tests.engine.support import Gate, Memory, at, schedule_of, target_of, timed, with_fixtures
 from tests.standins import wait_until

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playhead import limits
-from playhead.errors import BadInput
+from playhead.core import limits
+from playhead.core.errors import BadInput
 from tests.engine.support import (
     at,
     ndjson,

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from playhead import api
-from playhead.errors import BadInput
-from playhead.sources.formats.messages import offset_and_label
+from playhead.core.errors import BadInput
+from playhead.read.formats.messages import offset_and_label
 from tests.engine.support import at, payload, replay, schedule_of, timed, times_of
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -120,7 +120,7 @@ def test_a_log_brings_its_topics_keys_and_times_into_a_session(scenario):
     assert streams(folder) == ["a", "b", "t", "b"]
     assert times_of(folder) == [0, 0, 10**9, 2 * 10**9]
     batch = schedule_of(folder, exclude_stream=["t"]).read(0)
-    assert batch.keys.to_pylist() == [b"k", b"", b'{"dateTimeSent": 1537187338000}']
+    assert batch.keys.to_pylist() == [b"k", None, b'{"dateTimeSent": 1537187338000}']
     assert batch.raw().to_pylist() == [b"text", b"", b'{"v": 1.5}']
 
 

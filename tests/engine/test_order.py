@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
 from tests.engine.support import (
     START_NS,
     at,

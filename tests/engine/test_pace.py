@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playhead.errors import BadInput
-from playhead.options import PaceOptions, validated
+from playhead.core.errors import BadInput
+from playhead.core.options import PaceOptions, validated
 from playhead.play.checkpoint import CheckpointFile
 from tests.engine.support import arrivals_of, schedule_of, timed, with_fixtures
 

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playhead.errors import BadInput
-from playhead.text import iso_time
+from playhead.core.errors import BadInput
+from playhead.core.text import iso_time
 from tests.engine.support import at, ndjson, payload, replay, schedule_of, with_fixtures
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "data"
@@ -89,9 +89,9 @@ def test_a_cached_run_gives_the_same_events(saved):
     assert len(set(first)) == 6
 
 
-def test_keys_are_text_and_empty_where_absent(saved):
+def test_keys_are_text_and_null_where_absent(saved):
     batch = schedule_of(saved(RECORDS), key="id").read(0)
-    assert batch.keys.to_pylist() == [b"", b"-1", b"228930314431312345"]
+    assert batch.keys.to_pylist() == [None, b"-1", b"228930314431312345"]
 
 
 def test_a_key_that_no_record_has_is_refused(saved):

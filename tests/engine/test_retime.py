@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
 from tests.engine.support import START_NS, at, ndjson, payload, replay, replay_lines
 
 

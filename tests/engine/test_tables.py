@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from playhead.errors import BadInput
-from playhead.sources.formats import delimited
+from playhead.core.errors import BadInput
+from playhead.read.formats import delimited
 from tests.engine.support import START, START_NS, at, payload, replay, replay_lines, times_of
 
 CLEAN = f"timestamp,lat,name\n{at(0)},57.25,A\n{at(1)},-0.5,B\n"

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playhead.columns import TEXT
-from playhead.errors import BadInput
-from playhead.times.column import parse_times
-from playhead.times.durations import parse_duration
-from playhead.times.spelling import Spelling, nanoseconds_of
+from playhead.core.columns import TEXT
+from playhead.core.errors import BadInput
+from playhead.core.times.column import parse_times
+from playhead.core.times.durations import parse_duration
+from playhead.core.times.time_format import TimeFormat, nanoseconds_of
 from tests.engine.support import START_NS, ndjson, replay, times_of
 
 MOMENTS = st.datetimes(datetime(1981, 1, 1), datetime(2098, 1, 1), timezones=st.just(UTC))  # noqa: DTZ001
@@ -144,12 +144,12 @@ def test_the_machines_zone_is_never_used(playhead, scenario):
 
 @given(MOMENTS, st.sampled_from(PATTERNS), st.integers(-(10**8), 10**8))
 def test_a_moved_time_keeps_its_spelling(moment, pattern, seconds):
-    moved = Spelling(day_first=True).moved(moment.strftime(pattern), seconds * 10**9)
+    moved = TimeFormat(day_first=True).moved(moment.strftime(pattern), seconds * 10**9)
     assert moved == (moment + timedelta(seconds=seconds)).strftime(pattern)
 
 
 def test_a_fraction_of_a_nanosecond_rounds_down_on_both_sides_of_1970():
-    spelling = Spelling("epoch_ns")
+    spelling = TimeFormat("epoch_ns")
     assert spelling.parse(spelling.moved("-2.5", 10, exact=True)) == spelling.parse("-2.5") + 10
 
 
@@ -164,7 +164,7 @@ NEAR_TIMES = st.one_of(
     st.text(max_size=12),
 )
 SPELLINGS = st.builds(
-    Spelling,
+    TimeFormat,
     st.sampled_from(["", "", "epoch_s", "epoch_us"]),
     st.sampled_from(["UTC", "America/St_Johns"]),
     st.sampled_from([None, None, START_NS]),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from playhead.credentials import default_chain
+from playhead.core.credentials import default_chain
 from playhead.inspection import overview
 from playhead.inspection.views import list_page
 

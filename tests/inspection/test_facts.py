@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from playhead.api import FileTarget, ReplayOptions, load, merge, pace, send, window
 from playhead.inspection.facts import facts_of
 from playhead.inspection.views import facts_page
-from playhead.timeline import cuts
+from playhead.order import span_index
 
 START_MS = 1_735_689_600_000  # 2025-01-01
 PUBLIC_LOG = Path(__file__).parents[3] / "shared/data/topic-logs/VBS3.json"
@@ -80,7 +80,7 @@ TIMES = st.lists(st.integers(0, 300).map(lambda it: it * 10), min_size=1, max_si
 @settings(max_examples=25)
 @given(TIMES, TIMES, st.sampled_from([None, 5, 20]), st.integers(1, 3))
 def test_figures_hold_across_spans(a, b, rate, passes):
-    with tempfile.TemporaryDirectory() as folder, patch.object(cuts, "SPAN_EVENTS", 4):
+    with tempfile.TemporaryDirectory() as folder, patch.object(span_index, "SPAN_EVENTS", 4):
         options = {"pace": "realtime", "max_rate": rate, "passes": passes}
         loaded, schedule = planned(write(folder, a=a, b=b), **options)
         facts, period = facts_of(loaded, schedule), round(schedule.period * 1000)

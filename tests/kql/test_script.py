@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from playhead.api import BadInput, ReplayOptions, load, merge
+from playhead.core.stream import Stream
 from playhead.kql import mapping_name, table_name
 from playhead.kql.options import KqlOptions
 from playhead.kql.script import kql_script
 from playhead.kql.syntax import quoted
 from playhead.kql.tables import table_with, tables_of
-from playhead.stream import Stream
 from tests.programs import node_and_package
 
 ODD_FIELDS = [

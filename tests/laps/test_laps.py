@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from playhead.api import BadInput, merge, pace, window
+from playhead.core.options import validated
 from playhead.laps import LapsOptions, load_laps
 from playhead.laps.load import BUNDLED_RACES
-from playhead.options import validated
 
 SECOND = 10**9
 

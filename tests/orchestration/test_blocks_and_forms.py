@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
+from playhead.core.errors import BadInput
+from playhead.core.options import ReplayOptions, validated
 from playhead.deployments.blocks import BLOCKS, CredentialsBlock, EventHubBlock, FileBlock
-from playhead.errors import BadInput
 from playhead.flows.backfill import BackfillForm, backfill
 from playhead.flows.laps import laps
 from playhead.flows.replay import replay
 from playhead.flows.rerun_failed import rerun_failed
-from playhead.options import ReplayOptions, validated
 from playhead.tasks.markdown import plain
 
 STORED = json.loads((Path(__file__).parents[1] / "stored" / "blocks-v1.json").read_bytes())

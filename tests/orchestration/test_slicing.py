@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from playhead.api import BadInput, ReplayOptions, load, merge
-from playhead.flows.record import Record
+from playhead.flows.ledger import Record
 from playhead.flows.slicing import DAY, Grid, Slice, missing_slices
 from tests.orchestration.recordings import START, append
 

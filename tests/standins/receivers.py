@@ -8,8 +8,8 @@ from functools import partial
 
 from confluent_kafka import KafkaError
 
+from playhead.core.text import flag
 from playhead.targets import TARGETS
-from playhead.text import flag
 from tests.standins import wait_until
 from tests.standins.http import HttpServer
 from tests.standins.hub import Hub

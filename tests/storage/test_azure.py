@@ -12,7 +12,7 @@ import trustme
 from azure.identity import ManagedIdentityCredential
 
 from playhead.api import BadInput, ReplayOptions, load
-from playhead.sources import blob_storage
+from playhead.read import blob_storage
 from tests.programs import node_and_package
 from tests.standins import wait_until
 

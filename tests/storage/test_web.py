@@ -9,7 +9,7 @@ import fsspec
 import pytest
 
 from playhead.api import BadInput, PlayheadError, ReplayOptions, load, merge
-from playhead.credentials import default_chain
+from playhead.core.credentials import default_chain
 from playhead.inspection.overview import overviews
 from playhead.laps import LapsOptions, load_laps
 from playhead.laps.load import BUNDLED_RACES

@@ -15,7 +15,7 @@ def receiver(request, tmp_path):
 @pytest.fixture
 def impatient(monkeypatch):
     """One Kafka server that is down is taken for all of them at once."""
-    monkeypatch.setattr("playhead.targets.kafka_producer._OTHER_SERVERS_SECONDS", 0)
+    monkeypatch.setattr("playhead.targets.kafka.producer._OTHER_SERVERS_SECONDS", 0)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Small scenarios, and replays of them in this process."""
 
 from playhead import api
-from playhead.options import RetryOptions
+from playhead.core.options import RetryOptions
 from playhead.play.playback import Playback
 from tests.engine.support import at, ndjson, schedule_of, write
 

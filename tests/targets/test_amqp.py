@@ -8,9 +8,9 @@ from azure.eventhub._pyamqp._encode import encode_payload
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from playhead import columns
-from playhead.targets import amqp
-from playhead.targets.hub_encoder import HubEncoder
+from playhead.core import columns
+from playhead.targets.eventhub import amqp
+from playhead.targets.eventhub.encoder import HubEncoder
 from tests.engine.support import ndjson, schedule_of, write
 from tests.standins.amqp import bodies as data_sections
 from tests.targets.support import XML, records, scenario

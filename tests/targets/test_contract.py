@@ -11,10 +11,10 @@ import pyarrow as pa
 import pytest
 
 from playhead import api
-from playhead.batch import emit_time
-from playhead.credentials import default_chain
-from playhead.errors import BadInput, DeliveryFailed
-from playhead.options import RetryOptions
+from playhead.core.batch import emit_time
+from playhead.core.credentials import default_chain
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.options import RetryOptions
 from playhead.play.playback import Playback
 from playhead.targets import TARGETS
 from tests.engine.support import ndjson, payload, replay_lines, schedule_of, write
@@ -200,7 +200,7 @@ def test_a_signal_stops_a_stalled_replay_within_2_s(receiver, stop, tmp_path, pl
 
 def test_declaring_the_targets_imports_no_sdk():
     heavy = {"azure", "confluent_kafka", "numpy", "prefect", "pyarrow", "requests"}
-    code = "import sys, playhead.targets, playhead.targets.kafka_client; print(*sys.modules)"
+    code = "import sys, playhead.targets, playhead.targets.kafka.client; print(*sys.modules)"
     assert heavy.isdisjoint(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )

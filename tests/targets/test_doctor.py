@@ -4,13 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from playhead.credentials import default_chain
-from playhead.errors import BadInput
-from playhead.targets.doctor import examine
-from playhead.targets.eventstream import EventstreamTarget
-from playhead.targets.file import FileTarget
-from playhead.targets.kafka import KafkaTarget
-from playhead.targets.stdout import StdoutTarget
+from playhead.core.credentials import default_chain
+from playhead.core.errors import BadInput
+from playhead.targets.eventstream.target import EventstreamTarget
+from playhead.targets.file.target import FileTarget
+from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.stdout.target import StdoutTarget
 from tests.standins.identity import SYSTEM_CLIENT_ID
 from tests.standins.kafka_gateway import KafkaGateway
 from tests.standins.receivers import HubReceiver
@@ -18,7 +17,7 @@ from tests.standins.receivers import HubReceiver
 
 def findings(target):
     """The verdicts in order, and all that was said."""
-    found = list(examine(target, default_chain()))
+    found = list(target.examine(default_chain()))
     return [finding.verdict for finding in found], "\n".join(finding.text for finding in found)
 
 

@@ -7,11 +7,11 @@ import time
 import pytest
 import xxhash
 
-from playhead import network
-from playhead.errors import BadInput, DeliveryFailed
-from playhead.stream import CONTROL_FIELDS
-from playhead.targets.eventhub import EventHubTarget
-from playhead.targets.eventstream import EventstreamTarget
+from playhead.core import network
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.stream import CONTROL_FIELDS
+from playhead.targets.eventhub.target import EventHubTarget
+from playhead.targets.eventstream.target import EventstreamTarget
 from tests.standins import wait_until
 from tests.standins.identity import claims
 from tests.standins.receivers import HubReceiver, settings_of
@@ -99,7 +99,7 @@ def test_messages_reach_an_eventstream_with_the_fields_in_the_body(hub, tmp_path
 
 def test_it_recovers_from_each_fault_of_a_link(tmp_path, monkeypatch):
     monkeypatch.setattr(network, "SEND_SECONDS", 0.5)
-    monkeypatch.setattr("playhead.targets.hub_sink._SOCKET_SECONDS", 0.5)
+    monkeypatch.setattr("playhead.targets.eventhub.sink._SOCKET_SECONDS", 0.5)
     faults = ["drop", "detach", "expire_token", "store_no_ack"]
     with HubReceiver() as receiver:
         for fault in faults:

@@ -5,9 +5,9 @@ from email.utils import formatdate
 
 import pytest
 
-from playhead import network
-from playhead.errors import DeliveryFailed
-from playhead.targets.eventstream import EventstreamTarget
+from playhead.core import network
+from playhead.core.errors import DeliveryFailed
+from playhead.targets.eventstream.target import EventstreamTarget
 from tests.standins import wait_until
 from tests.standins.http import HttpServer
 from tests.targets.support import (

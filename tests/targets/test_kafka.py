@@ -9,12 +9,12 @@ import msgspec
 import pytest
 from confluent_kafka import KafkaError, murmur2
 
-from playhead.credentials import default_chain
-from playhead.errors import BadInput, DeliveryFailed
-from playhead.stream import CONTROL_FIELDS
-from playhead.targets import kafka_producer
+from playhead.core.credentials import default_chain
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.stream import CONTROL_FIELDS
 from playhead.targets.base import Opening
-from playhead.targets.kafka import KafkaTarget
+from playhead.targets.kafka import producer as kafka_producer
+from playhead.targets.kafka.target import KafkaTarget
 from tests.engine.support import ndjson, schedule_of, write
 from tests.standins import wait_until
 from tests.standins.identity import claims

@@ -2,9 +2,9 @@
 
 import pytest
 
-from playhead.errors import BadInput
-from playhead.network import tls_context
-from playhead.options import validated
+from playhead.core.errors import BadInput
+from playhead.core.network import tls_context
+from playhead.core.options import validated
 from playhead.targets import TARGETS
 
 HUB = {"namespace": "standin.test", "hub": "h"}

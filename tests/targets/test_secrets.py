@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import pytest
 
-from playhead.errors import BadInput, DeliveryFailed
-from playhead.options import validated
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.options import validated
 from playhead.targets import TARGETS
-from playhead.targets.eventstream import EventstreamTarget
+from playhead.targets.eventstream.target import EventstreamTarget
 from tests.standins.http import HttpServer
 from tests.targets.support import replay, scenario
 

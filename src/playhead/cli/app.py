@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError
 
+from playhead.core.errors import BadInput, PlayheadError, ReaderGone
+from playhead.core.secrets import redact, refuse_shared_keys
+from playhead.core.text import printable
 from playhead.deployments.environment import NO_TELEMETRY
-from playhead.errors import BadInput, PlayheadError, ReaderGone
-from playhead.secrets import redact, refuse_shared_keys
-from playhead.text import printable
 
 INTERRUPTED = 130
 

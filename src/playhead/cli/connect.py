@@ -5,13 +5,12 @@ from typing import Any
 from pydantic import Field
 
 from playhead.cli.app import say
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
 from playhead.cli.targets import TARGET_FLAGS, chosen_target
-from playhead.credentials import Identity
-from playhead.deployments.environment import point_at_prefect
-from playhead.errors import BadInput
-from playhead.options import (
+from playhead.core.credentials import Identity
+from playhead.core.errors import BadInput
+from playhead.core.options import (
     FolderOptions,
     IdentityOptions,
     LoadOptions,
@@ -19,7 +18,8 @@ from playhead.options import (
     Options,
     validated,
 )
-from playhead.text import flag
+from playhead.core.text import flag
+from playhead.deployments.environment import point_at_prefect
 
 _READING = {
     name: field
@@ -57,7 +57,7 @@ class ScheduleOptions(FolderOptions):
         "How the schedules read their scenario": _READING,
     }
 )
-def connect_command(given: Given) -> None:
+def connect_command(given: CliInput) -> None:
     """Save a target as a Prefect block, and turn on the schedules that are given a scenario.
 
     Example: playhead connect --target-block lab --target kafka --bootstrap-servers localhost:9092
@@ -99,7 +99,7 @@ def _readable(parameters: dict[str, Any]) -> dict[str, Any]:
     return parameters
 
 
-def _save_if_described(name: str, given: Given) -> None:
+def _save_if_described(name: str, given: CliInput) -> None:
     from playhead.deployments.runs import absolute
     from playhead.deployments.schedules import save_target
 
@@ -118,7 +118,7 @@ def _save_if_described(name: str, given: Given) -> None:
 def _location(scenario: str, scenarios_dir: str) -> str:
     """A schedule carries an absolute path or a URL. A URL may be open to the workers alone."""
     from playhead.deployments.runs import absolute
-    from playhead.sources.scenarios import find_scenario
+    from playhead.read.scenarios import find_scenario
 
     if "://" in scenario:
         return scenario

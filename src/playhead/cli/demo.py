@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from playhead.cli.app import say, show
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.deployments.environment import local_api, point_at_prefect
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _BARE_SERVER = {
 
 
 @command({})
-def demo_command(given: Given) -> int:
+def demo_command(given: CliInput) -> int:
     """Run a bundled scenario as a Prefect flow, with no account and no network.
 
     Its Prefect server is temporary. For one that stays, with its UI, use `playhead up`.
@@ -58,7 +58,7 @@ def _run_flow(folder: str, output: Path) -> "State[Any]":
 
         from playhead.deployments.blocks import FileBlock
         from playhead.flows.replay import replay
-        from playhead.sources.scenarios import BUNDLED
+        from playhead.read.scenarios import BUNDLED
 
         # This server has no UI to link to.
         logging.getLogger("prefect.flow_runs").addFilter(

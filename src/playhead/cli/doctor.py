@@ -1,14 +1,14 @@
 """`playhead doctor`."""
 
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
-from playhead.text import printable
+from playhead.core.text import printable
 
 _INDENT = " " * 25
 
 
 @command({"Target": TARGET_FLAGS})
-def doctor_command(given: Given) -> int:
+def doctor_command(given: CliInput) -> int:
     """Check the identity, network and permission for a target. No event is sent.
 
     It takes the target options of replay, and exits with 1 if a check fails.
@@ -17,10 +17,8 @@ def doctor_command(given: Given) -> int:
     """
     target, sign_in = chosen_target(given), chosen_identity(given)
 
-    from playhead.targets.doctor import examine
-
     has_failed = False
-    for finding in examine(target, sign_in):
+    for finding in target.examine(sign_in):
         text = printable(finding.text).replace("\n", "\n" + _INDENT)
         print(f"{finding.check:<12}{finding.verdict:<13}{text}", flush=True)
         has_failed |= finding.verdict == "failed"

@@ -11,15 +11,15 @@ from cyclopts import App, Group, Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from playhead.options import validated
-from playhead.text import flag
+from playhead.core.options import validated
+from playhead.core.text import flag
 
 Model = TypeVar("Model", bound=BaseModel)
 Fields = Mapping[str, FieldInfo]
 
 
 @dataclass(frozen=True)
-class Given:
+class CliInput:
     """What the user stated: by flags, or else by PLAYHEAD_* variables and .env."""
 
     flags: dict[str, Any]
@@ -37,7 +37,7 @@ class Given:
 
 def command(
     groups: Mapping[str, type[BaseModel] | Fields],
-) -> Callable[[Callable[[Given], int | None]], App]:
+) -> Callable[[Callable[[CliInput], int | None]], App]:
     """Make a command of a function, with the flags of these models under these headings."""
     fields: dict[str, tuple[FieldInfo, Group]] = {}
     for order, (heading, model) in enumerate(groups.items()):
@@ -45,10 +45,10 @@ def command(
         for name, field in (model if isinstance(model, Mapping) else model.model_fields).items():
             fields.setdefault(name, (field, group))
 
-    def decorate(function: Callable[[Given], int | None]) -> App:
+    def decorate(function: Callable[[CliInput], int | None]) -> App:
         def run(**flags: Any) -> int | None:
             stated = {name: value for name, value in flags.items() if value is not None}
-            return function(Given(stated, _settings({k: v for k, (v, _) in fields.items()})))
+            return function(CliInput(stated, _settings({k: v for k, (v, _) in fields.items()})))
 
         parameters = [_parameter(name, field, group) for name, (field, group) in fields.items()]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

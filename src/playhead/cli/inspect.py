@@ -1,11 +1,18 @@
 """`playhead inspect`."""
 
 from playhead.cli.app import say, show
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.json_output import JSON_FLAG, as_json, wants_json
 from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
-from playhead.options import IdentityOptions, LoadOptions, PaceOptions, ReplayOptions, WindowOptions
+from playhead.core.options import (
+    IdentityOptions,
+    LoadOptions,
+    PaceOptions,
+    ReplayOptions,
+    ShapeOptions,
+    WindowOptions,
+)
 from playhead.targets.shared_options import HubOptions
 
 
@@ -14,12 +21,13 @@ from playhead.targets.shared_options import HubOptions
         "Scenario": LoadOptions,
         "Window": WindowOptions,
         "Pace": PaceOptions,
+        "Shape": ShapeOptions,
         "Event Hubs": {"pack": HubOptions.model_fields["pack"]},
         "Output": JSON_FLAG,
         "Storage": IdentityOptions,
     }
 )
-def inspect_command(given: Given) -> None:
+def inspect_command(given: CliInput) -> None:
     """Show what a scenario holds, and what replaying it would take. Nothing is sent.
 
     Example: playhead inspect --scenario 01-ais-dark-near-cable --pace accelerated 600
@@ -30,10 +38,10 @@ def inspect_command(given: Given) -> None:
     from playhead.inspection.facts import facts_of
     from playhead.inspection.views import facts_page
     from playhead.play.report import time_range
-    from playhead.stages import load, merge, pace, window
+    from playhead.stages import load, prepare
 
     loaded = load(options, chosen_identity(given), Progress().loading)
-    schedule = pace(window(merge(loaded), options, options.timezone), options)
+    schedule = prepare(loaded)
     if schedule.window.whole and not schedule.timeline:
         say(f"The window holds no events. They run from {time_range(schedule.window.whole)}.")
     facts = facts_of(loaded, schedule, packed=packed)

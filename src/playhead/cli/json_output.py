@@ -4,8 +4,8 @@ import json
 
 from pydantic import Field
 
-from playhead.cli.flags import Given
-from playhead.options import Options, validated
+from playhead.cli.flags import CliInput
+from playhead.core.options import Options, validated
 
 
 class _Output(Options):
@@ -16,7 +16,7 @@ class _Output(Options):
 JSON_FLAG = {"json": _Output.model_fields["as_json"]}
 
 
-def wants_json(given: Given) -> bool:
+def wants_json(given: CliInput) -> bool:
     return validated(_Output, {"as_json": given.values.get("json", False)}).as_json
 
 

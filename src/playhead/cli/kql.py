@@ -1,17 +1,17 @@
 """`playhead kql`."""
 
 from playhead.cli.app import show
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
+from playhead.core.options import IdentityOptions, LoadOptions
+from playhead.core.text import flag
 from playhead.kql.options import KqlOptions
-from playhead.options import IdentityOptions, LoadOptions
-from playhead.text import flag
 
 
 @command({"Scenario": LoadOptions, "Route": KqlOptions, "Storage": IdentityOptions})
-def kql_command(given: Given) -> None:
+def kql_command(given: CliInput) -> None:
     """Print the KQL tables, mappings, views and routing for a scenario, typed from all its data.
 
     Example: playhead kql --scenario 01-ais-dark-near-cable --route landing
@@ -20,7 +20,7 @@ def kql_command(given: Given) -> None:
     show(_for_laps(given, options) if options.laps else _for_scenario(given, options))
 
 
-def _for_scenario(given: Given, options: KqlOptions) -> str:
+def _for_scenario(given: CliInput, options: KqlOptions) -> str:
     choice = given.build(LoadOptions)
 
     from playhead.kql.script import kql_script
@@ -31,7 +31,7 @@ def _for_scenario(given: Given, options: KqlOptions) -> str:
     return kql_script(loaded.scenario, tables_of(merge(loaded)), options)
 
 
-def _for_laps(given: Given, options: KqlOptions) -> str:
+def _for_laps(given: CliInput, options: KqlOptions) -> str:
     for option in given.flags.keys() - KqlOptions.model_fields.keys():
         raise BadInput(f"{flag(option)}: does not go with --laps, whose table is always the same.")
 

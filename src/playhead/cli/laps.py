@@ -4,13 +4,13 @@ from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from playhead.cli.app import say, show
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.sending import DeliveryOptions, send_and_show
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
+from playhead.core.options import Options
+from playhead.core.text import one_line
 from playhead.laps import DryRunTarget, LapsOptions, load_laps
-from playhead.options import Options
 from playhead.targets import Target
-from playhead.text import one_line
 
 
 class DryRunOptions(Options):
@@ -32,17 +32,17 @@ _NO_DEFAULT_TARGET = FieldInfo.from_annotated_attribute(
         "Delivery": DeliveryOptions,
     }
 )
-def laps_command(given: Given) -> None:
+def laps_command(given: CliInput) -> None:
     """Replay a race lap by lap. Underscores work in its flags as well as hyphens.
 
     Example: playhead laps --race_id 2024_1 --speed 900 --dry_run
     """
     options, target, sign_in = given.build(LapsOptions), _target(given), chosen_identity(given)
 
-    from playhead.stages import merge, pace, window
+    from playhead.stages import prepare
 
     loaded = load_laps(options, sign_in)
-    schedule = pace(window(merge(loaded)), options.pace_options())
+    schedule = prepare(loaded)
     is_dry = isinstance(target, DryRunTarget)
     # A dry run's text is its data. Beside a target's events, it is progress.
     tell = show if is_dry else say
@@ -54,7 +54,7 @@ def laps_command(given: Given) -> None:
     tell(f"Complete   {report.sent} laps emitted")
 
 
-def _target(given: Given) -> Target:
+def _target(given: CliInput) -> Target:
     if "target" not in given.values:
         chosen_target(given)  # refuses a flag whose target is not named
         return DryRunTarget()

@@ -1,15 +1,15 @@
 """`playhead list`."""
 
 from playhead.cli.app import show
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.json_output import JSON_FLAG, as_json, wants_json
 from playhead.cli.targets import chosen_identity
-from playhead.errors import BadInput
-from playhead.options import FolderOptions, IdentityOptions
+from playhead.core.errors import BadInput
+from playhead.core.options import FolderOptions, IdentityOptions
 
 
 @command({"Scenarios": FolderOptions, "Output": JSON_FLAG, "Storage": IdentityOptions})
-def list_command(given: Given) -> None:
+def list_command(given: CliInput) -> None:
     """List the scenarios, each with its streams, events and length, or what is wrong with it.
 
     Example: playhead list --scenarios-dir recordings

@@ -5,7 +5,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from playhead.text import counted
+from playhead.core.text import counted
 
 if TYPE_CHECKING:
     from playhead.play.playback import Playback

@@ -1,11 +1,17 @@
 """`playhead replay`."""
 
 from playhead.cli.app import say
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
 from playhead.cli.sending import DeliveryOptions, send_and_show
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
-from playhead.options import LoadOptions, PaceOptions, ReplayOptions, WindowOptions
+from playhead.core.options import (
+    LoadOptions,
+    PaceOptions,
+    ReplayOptions,
+    ShapeOptions,
+    WindowOptions,
+)
 
 
 @command(
@@ -13,11 +19,12 @@ from playhead.options import LoadOptions, PaceOptions, ReplayOptions, WindowOpti
         "Scenario": LoadOptions,
         "Window": WindowOptions,
         "Pace": PaceOptions,
+        "Shape": ShapeOptions,
         "Target": TARGET_FLAGS,
         "Delivery": DeliveryOptions,
     }
 )
-def replay_command(given: Given) -> None:
+def replay_command(given: CliInput) -> None:
     """Replay a scenario in this process, with no Prefect.
 
     Example: playhead replay --scenario 01-ais-dark-near-cable --stream ais --pace accelerated 60
@@ -25,8 +32,7 @@ def replay_command(given: Given) -> None:
     options = given.build(ReplayOptions)
     target, sign_in = chosen_target(given), chosen_identity(given)
 
-    from playhead.stages import load, merge, pace, window
+    from playhead.stages import prepare
 
-    timeline = merge(load(options, sign_in, Progress().loading))
-    schedule = pace(window(timeline, options, options.timezone), options)
+    schedule = prepare(options, sign_in, Progress().loading)
     say(send_and_show(schedule, target, sign_in, given))

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from playhead.cli.flags import Given
+from playhead.cli.flags import CliInput
 from playhead.cli.progress import Progress
-from playhead.errors import DeliveryFailed
-from playhead.options import RetryOptions
+from playhead.core.errors import DeliveryFailed
+from playhead.core.options import RetryOptions
 from playhead.targets import Target
-from playhead.targets.stdout import StdoutTarget
+from playhead.targets.stdout.target import StdoutTarget
 
 if TYPE_CHECKING:
-    from playhead.credentials import SignIn
+    from playhead.core.credentials import SignIn
+    from playhead.order.schedule import Schedule
     from playhead.play.report import Report
-    from playhead.play.schedule import Schedule
 
 
 class DeliveryOptions(RetryOptions):
@@ -22,7 +22,7 @@ class DeliveryOptions(RetryOptions):
 
 
 def send_and_show(
-    schedule: "Schedule", target: Target, sign_in: "SignIn", given: Given, *, quiet: bool = False
+    schedule: "Schedule", target: Target, sign_in: "SignIn", given: CliInput, *, quiet: bool = False
 ) -> "Report":
     from playhead.play.checkpoint import CheckpointFile
     from playhead.stages import send

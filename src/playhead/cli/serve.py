@@ -3,10 +3,10 @@
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
 from playhead.console.options import ClockOptions, ServerOptions
-from playhead.options import FolderOptions, ReadingOptions, RetryOptions
+from playhead.core.options import FolderOptions, ReadingOptions, RetryOptions
 from playhead.targets import TARGETS, Target
 
 _SEVERAL_TARGETS = FieldInfo.from_annotated_attribute(
@@ -27,7 +27,7 @@ _SEVERAL_TARGETS = FieldInfo.from_annotated_attribute(
         "Clock": ClockOptions,
     }
 )
-def serve_command(given: Given) -> None:
+def serve_command(given: CliInput) -> None:
     """Steer replays from a web console, over REST or on a websocket.
 
     Example: playhead serve --target kafka --bootstrap-servers localhost:9092
@@ -38,13 +38,13 @@ def serve_command(given: Given) -> None:
 
     from playhead.console.library import Library
     from playhead.console.server import serve
-    from playhead.sources.scenarios import scenarios_folder
+    from playhead.read.scenarios import scenarios_folder
 
     library = Library(scenarios_folder(given.build(FolderOptions).scenarios_dir, sign_in), reading)
     serve(library, targets, sign_in, server=server, clock=clock, retry=retry)
 
 
-def _chosen_targets(given: Given) -> dict[str, Target]:
+def _chosen_targets(given: CliInput) -> dict[str, Target]:
     """Each takes its own flags. A flag that none of them takes is refused."""
     names = given.values.get("target") or ["stdout"]
     owned = {name: set(TARGETS[name].model_fields if name in TARGETS else ()) for name in names}
@@ -52,5 +52,5 @@ def _chosen_targets(given: Given) -> dict[str, Target]:
     for name, own in owned.items():
         others = set().union(*owned.values()) - own
         flags = {option: value for option, value in given.flags.items() if option not in others}
-        targets[name] = chosen_target(Given(flags | {"target": name}, given.settings))
+        targets[name] = chosen_target(CliInput(flags | {"target": name}, given.settings))
     return targets

@@ -8,8 +8,8 @@ from pydantic import create_model
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from playhead.errors import BadInput
-from playhead.secrets import refuse_shared_keys
+from playhead.core.errors import BadInput
+from playhead.core.secrets import refuse_shared_keys
 
 
 class _Settings(BaseSettings):

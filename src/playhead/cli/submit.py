@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from playhead.cli.app import INTERRUPTED, say
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
-from playhead.deployments.environment import POOL, point_at_prefect
-from playhead.errors import BadInput, DeliveryFailed
-from playhead.options import (
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.options import (
     LoadOptions,
     PaceOptions,
     ReplayOptions,
@@ -18,7 +17,8 @@ from playhead.options import (
     SharedCheckpoint,
     WindowOptions,
 )
-from playhead.text import counted
+from playhead.core.text import counted
+from playhead.deployments.environment import POOL, point_at_prefect
 
 if TYPE_CHECKING:
     from playhead.deployments.runs import RunStatus
@@ -40,7 +40,7 @@ class SubmitOptions(RetryOptions, SharedCheckpoint):
         "Delivery": SubmitOptions,
     }
 )
-def submit_command(given: Given) -> int:
+def submit_command(given: CliInput) -> int:
     """Start a replay as a flow run, follow it, and exit with its result. Ctrl-C cancels it.
 
     Example: playhead submit --scenario 01-ais-dark-near-cable --target-block lab --end +90s
@@ -49,7 +49,7 @@ def submit_command(given: Given) -> int:
     point_at_prefect()
 
     from playhead.deployments import runs
-    from playhead.deployments.live import BAD_INPUT
+    from playhead.deployments.run_controls import BAD_INPUT
 
     link = runs.start_replay(options, delivery.target_block, delivery.checkpoint)
     try:
@@ -68,11 +68,11 @@ def submit_command(given: Given) -> int:
 
 
 def _follow(run_id: str) -> "RunStatus":
-    from playhead.deployments.api import patiently
+    from playhead.deployments.api import retry_api
     from playhead.deployments.runs import run_status
 
     progress, warn_at = Progress(), time.monotonic() + _SLOW_START_SECONDS
-    while not (status := patiently(lambda client: run_status(run_id))).is_over:
+    while not (status := retry_api(lambda client: run_status(run_id))).is_over:
         if status.state in ("Scheduled", "Late") and time.monotonic() > warn_at:
             say(f"No worker of the pool {POOL} has taken it yet. `playhead up` starts one.")
             warn_at = float("inf")

@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from playhead.cli.flags import Given
-from playhead.credentials import SignIn, default_chain
-from playhead.errors import BadInput
-from playhead.options import IdentityOptions
+from playhead.cli.flags import CliInput
+from playhead.core.credentials import SignIn, default_chain
+from playhead.core.errors import BadInput
+from playhead.core.options import IdentityOptions
+from playhead.core.text import flag, listing
 from playhead.targets import TARGETS, Target
-from playhead.text import flag, listing
 
 _OF_TARGETS = {
     name: field for kind in TARGETS.values() for name, field in kind.model_fields.items()
@@ -26,7 +26,7 @@ TARGET_FLAGS: dict[str, FieldInfo] = {
 }
 
 
-def chosen_target(given: Given) -> Target:
+def chosen_target(given: CliInput) -> Target:
     """A setting for another target is passed over. A flag for one is a mistake."""
     name = given.values.get("target", "stdout")
     if name not in TARGETS:
@@ -37,5 +37,5 @@ def chosen_target(given: Given) -> Target:
     return given.build(TARGETS[name])
 
 
-def chosen_identity(given: Given) -> SignIn:
+def chosen_identity(given: CliInput) -> SignIn:
     return default_chain(given.build(IdentityOptions).client_id)

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from playhead.cli.app import say
-from playhead.cli.flags import Given, command
+from playhead.cli.flags import CliInput, command
+from playhead.core.options import FolderOptions, Options
 from playhead.deployments.environment import SERVER_PORT
-from playhead.options import FolderOptions, Options
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -19,7 +19,7 @@ class PortOptions(Options):
 
 
 @command({"Ports": PortOptions, "Scenarios": FolderOptions})
-def up_command(given: Given) -> None:
+def up_command(given: CliInput) -> None:
     """Start Prefect, a worker, the deployments and the console, and run until stopped.
 
     With PREFECT_API_URL set, it installs into that server and starts none.
@@ -28,7 +28,7 @@ def up_command(given: Given) -> None:
     """
     # PLAYHEAD_PORT is the console's port for `playhead serve`, so only the flag moves Prefect's.
     settings = {name: value for name, value in given.settings.items() if name != "port"}
-    ports, folder = Given(given.flags, settings).build(PortOptions), given.build(FolderOptions)
+    ports, folder = CliInput(given.flags, settings).build(PortOptions), given.build(FolderOptions)
 
     from playhead.deployments.up import run_stack
 

@@ -19,9 +19,9 @@ from playhead.console.guard import BODY_BYTES, DOCS_PATH, Guard
 from playhead.console.options import ServerOptions
 from playhead.console.routes import clock, live, messages, plays, summaries
 from playhead.console.service import Parts
-from playhead.errors import BadInput, PlayheadError
-from playhead.options import ReplayOptions, problems_in
-from playhead.text import flag, printable, shortened
+from playhead.core.errors import BadInput, PlayheadError, worded
+from playhead.core.options import ReplayOptions, problems_in
+from playhead.core.text import flag, printable, shortened
 
 _STATIC = Path(__file__).with_name("static")
 _STATUSES: dict[type[Exception], int] = {NotFound: 404, Conflict: 409, BadInput: 422}
@@ -92,7 +92,7 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
 async def _refuse_malformed(_: Request, error: Exception) -> JSONResponse:
     """Unlike FastAPI's own answer, this does not repeat the input, which may be a secret."""
     problems = [
-        f"{shortened('.'.join(map(str, where[1:] or where)))}: {why}"
+        f"{shortened('.'.join(map(str, where[1:] or where)))}: {worded(why)}"
         for where, why in problems_in(error)[:10]  # type: ignore[arg-type]
     ]
     return _error(422, _with_field_names("\n".join(problems)))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from playhead.options import LoadOptions, Options, PaceOptions, Positive, WindowOptions
+from playhead.core.options import LoadOptions, Options, PaceOptions, Positive, WindowOptions
 
 MOST_SELECTED = 1000
 

@@ -1,6 +1,6 @@
 """Refusals that have an HTTP status of their own."""
 
-from playhead.errors import PlayheadError
+from playhead.core.errors import PlayheadError
 
 
 class NotFound(PlayheadError):

@@ -10,10 +10,11 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPar
 from pydantic import ValidationError
 
 from playhead.console.clock import ClockMessage, ExternalClock
-from playhead.credentials import SignIn
-from playhead.options import problems_in
-from playhead.targets.kafka import KafkaTarget
-from playhead.targets.kafka_client import client_config
+from playhead.core.credentials import SignIn
+from playhead.core.errors import worded
+from playhead.core.options import problems_in
+from playhead.targets.kafka.client import client_config
+from playhead.targets.kafka.target import KafkaTarget
 
 log = logging.getLogger("playhead")
 
@@ -93,7 +94,7 @@ class _Reader:
             message = ClockMessage.model_validate_json(value)
         except ValidationError as error:
             where, why = problems_in(error)[0]
-            self._complain(": ".join(map(str, ["holds no clock message", *where[:1], why])))
+            self._complain(": ".join(map(str, ["holds no clock message", *where[:1], worded(why)])))
             return
         self._clock.listening, self._clock.problem = True, ""
         if not 0 < self._newest - message.updatedAt < _OVERTAKEN_MS:

@@ -12,13 +12,13 @@ from playhead.console.errors import Conflict, NotFound
 from playhead.console.salvage import salvage
 from playhead.console.scan import Scan, is_inside, scan
 from playhead.console.snapshot import Snapshot
-from playhead.errors import PlayheadError
-from playhead.limits import MEGABYTE
-from playhead.options import ReadingOptions
-from playhead.sources.scenarios import Scenario, scenario_ids
-from playhead.sources.storage import Folder, LocalFolder
+from playhead.core.errors import PlayheadError
+from playhead.core.limits import MEGABYTE
+from playhead.core.options import ReadingOptions
+from playhead.core.text import listing, printable, shortened
+from playhead.read.scenarios import Scenario, scenario_ids
+from playhead.read.storage import Folder, LocalFolder
 from playhead.stages import merge
-from playhead.text import listing, printable, shortened
 
 # Each listing of a remote store is paid for.
 _LOCAL_SECONDS, _REMOTE_SECONDS = 0.2, 5.0
@@ -27,7 +27,7 @@ _EAGER_BYTES = 64 * MEGABYTE
 _RETRY_SECONDS = 5.0
 
 
-class Edition:
+class ScenarioVersion:
     """One state of a scenario's files. It is read when first needed."""
 
     def __init__(
@@ -65,13 +65,13 @@ class Library:
     def __init__(self, folder: Folder, reading: ReadingOptions) -> None:
         self.folder, self.reading = folder, reading
         # Replaced whole, never changed, so that readers need no lock.
-        self.editions: dict[str, Edition] = {}
+        self.editions: dict[str, ScenarioVersion] = {}
         self.revision = 0  # rises with every change
         self.problem = ""  # why the folder cannot be listed
         self._revisions, self._scanning = count(1), threading.Lock()
         self.refresh()
 
-    def edition(self, session: str, *, fresh: bool = False) -> Edition:
+    def edition(self, session: str, *, fresh: bool = False) -> ScenarioVersion:
         """A name is only ever looked up in the listing, so it cannot be a path."""
         if fresh or session not in self.editions:
             self.refresh(session)
@@ -100,12 +100,12 @@ class Library:
             names, self.problem = [], f"The scenarios folder cannot be read: {error}"
         return [name for name in names if printable(name) == name and is_inside(self.folder, name)]
 
-    def _see(self, name: str) -> Edition:
+    def _see(self, name: str) -> ScenarioVersion:
         files, known = scan(self.folder, name), self.editions.get(name)
         if known and known.files == files:
             return known
         scenario = Scenario(name, self.folder.child(name))
-        return Edition(scenario, files, self.reading, next(self._revisions))
+        return ScenarioVersion(scenario, files, self.reading, next(self._revisions))
 
     @contextmanager
     def watching(self) -> Iterator[None]:

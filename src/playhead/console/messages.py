@@ -10,16 +10,15 @@ import msgspec
 import numpy as np
 import xxhash
 
-from playhead import columns
-from playhead.batch import Batch
-from playhead.columns import Numbers
 from playhead.console.errors import NotFound
 from playhead.console.fields import name_of, record_of
 from playhead.console.snapshot import Snapshot
-from playhead.limits import MEGABYTE
-from playhead.sources.formats.messages import MESSAGE_EXTENSIONS, offset_and_label
-from playhead.text import shortened
-from playhead.timeline import Timeline
+from playhead.core.batch import Batch
+from playhead.core.columns import Numbers
+from playhead.core.limits import MEGABYTE
+from playhead.core.text import shortened
+from playhead.order import Timeline
+from playhead.read.formats.messages import MESSAGE_EXTENSIONS, offset_and_label
 
 PAGE_BYTES = 4 * MEGABYTE
 _ID = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([0-9a-f]{32})")
@@ -95,15 +94,15 @@ def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[
     blanks = [b""] * len(batch)
     for event, payload, key, original in zip(
         batch.events,
-        columns.closed(batch.bodies).to_pylist(),
-        blanks if batch.keys is None else batch.keys.to_pylist(),
-        blanks if batch.originals is None else batch.originals.to_pylist(),
+        batch.objects().to_pylist(),
+        blanks if batch.keys is None else batch.keys.fill_null(b"").to_pylist(),
+        batch.raw().to_pylist(),
         strict=True,
     ):
         stream = timeline.catalogue.streams[event["stream"]]
         place = timeline.place(int(event["position"]))
         # A message that is no JSON object lies on the tape inside one.
-        is_carried = event["untouched"] and payload.startswith(_CARRIER)
+        is_carried = bool(event["form"]) and payload.startswith(_CARRIER)
         is_carried = is_carried and "_payload" not in record_of(original)
         yield msgspec.json.encode(
             {
@@ -112,7 +111,7 @@ def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[
                 "topic": stream.name,
                 "session": snapshot.session,
                 "timestampMsec": (int(event["time"]) - snapshot.timeline.origin) // 10**6,
-                "key": _key(key, event["untouched"]),
+                "key": _key(key, bool(event["form"])),
                 "value": msgspec.Raw(payload[len(_CARRIER) : -1] if is_carried else payload),
             }
         )

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from playhead.options import Duration, Options
+from playhead.core.options import Duration, Options
 
 
 def is_loopback(host: str) -> bool:

@@ -6,13 +6,13 @@ Callers see the scenario's alone, which is a message's `timestampMsec` in second
 
 from playhead.console.messages import event_at
 from playhead.console.snapshot import Snapshot
-from playhead.play.schedule import Schedule
-from playhead.times.spelling import SECOND
+from playhead.core.times.time_format import SECOND
+from playhead.order.schedule import Schedule
 
 _ROUNDING = 1e-6
 
 
-class Places:
+class OffsetMap:
     def __init__(self, snapshot: Snapshot, schedule: Schedule) -> None:
         self._snapshot, self._schedule, self._timeline = snapshot, schedule, schedule.timeline
 

@@ -13,10 +13,10 @@ from pydantic import BaseModel, Field
 from playhead.console.bodies import PlayRequest
 from playhead.console.clock import ExternalClock
 from playhead.console.errors import Conflict
-from playhead.console.library import Edition
+from playhead.console.library import ScenarioVersion
 from playhead.console.messages import MessageId, event_at, id_at
-from playhead.console.places import Places
-from playhead.errors import PlayheadError
+from playhead.console.places import OffsetMap
+from playhead.core.errors import PlayheadError
 from playhead.play.playback import Playback
 from playhead.play.player import Player
 
@@ -57,12 +57,12 @@ class Play:
     """It lingers at its end, so that a seek can take it back, until it is closed."""
 
     def __init__(
-        self, number: int, edition: Edition, playback: Playback, clock: ExternalClock
+        self, number: int, edition: ScenarioVersion, playback: Playback, clock: ExternalClock
     ) -> None:
         self.id, self._edition, self._snapshot = number, edition, edition.open()
         self._playback, self._clock = playback, clock
         self._timeline = playback.schedule.timeline
-        self._places = Places(self._snapshot, playback.schedule)
+        self._places = OffsetMap(self._snapshot, playback.schedule)
         self._muted: frozenset[str] = frozenset()
         self._follows = self.is_closed = False
         self._failure = ""

@@ -9,17 +9,17 @@ from itertools import count
 from playhead.console.bodies import PlayRequest
 from playhead.console.clock import ExternalClock
 from playhead.console.errors import Conflict, NotFound
-from playhead.console.library import Edition
+from playhead.console.library import ScenarioVersion
 from playhead.console.messages import MessageId
 from playhead.console.play import Play
 from playhead.console.snapshot import Snapshot
 from playhead.console.targets import Targets
-from playhead.credentials import SignIn
-from playhead.errors import BadInput, DeliveryFailed
-from playhead.options import RetryOptions
+from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput, DeliveryFailed
+from playhead.core.options import RetryOptions
+from playhead.order import Window
 from playhead.play.playback import Playback
 from playhead.stages import pace, window
-from playhead.timeline import Window
 
 MOST_PLAYS = 16
 # Somebody is waiting for the answer, so a message sent by hand is not retried for long.
@@ -46,7 +46,7 @@ class Plays:
             raise NotFound(f"There is no play {number}. GET /plays lists them.")
         return play
 
-    def start(self, edition: Edition, request: PlayRequest, zone: str) -> Play:
+    def start(self, edition: ScenarioVersion, request: PlayRequest, zone: str) -> Play:
         snapshot, target = edition.open(), self.targets.choose(request.target)
         snapshot.known(request.exclude_stream)
         schedule = pace(window(snapshot.only(request.stream), request, zone), request)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from playhead.console.scan import Scan
-from playhead.errors import BadInput, PlayheadError
-from playhead.options import LoadOptions, ReadingOptions
-from playhead.sources.layout import lay_out
-from playhead.sources.manifest import MANIFEST_NAMES, Manifest, read_manifest
-from playhead.sources.scenarios import Scenario
+from playhead.core.errors import BadInput, PlayheadError
+from playhead.core.options import LoadOptions, ReadingOptions
+from playhead.core.text import counted
+from playhead.read.layout import lay_out
+from playhead.read.manifest import MANIFEST_NAMES, Manifest, read_manifest
+from playhead.read.scenarios import Scenario
 from playhead.stages.load import Loaded, load_found
-from playhead.text import counted
 
 
 def salvage(
@@ -71,7 +71,7 @@ def _without(file: str, scenario: Scenario, manifest: Manifest) -> Manifest:
 
 def _bad_records(loaded: Loaded) -> list[str]:
     problems = []
-    for recording in loaded.recordings:
+    for recording in loaded.tapes:
         rejects = recording.tape.rejects()
         # Each message is a file of its own. Of a data file, the first fault stands for all.
         for reject in rejects if recording.messages else rejects[:1]:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from playhead.errors import PlayheadError
-from playhead.sources.storage import Entry, Folder, LocalFolder, is_hidden
+from playhead.core.errors import PlayheadError
+from playhead.read.storage import Entry, Folder, LocalFolder, is_hidden
 
 
 @dataclass

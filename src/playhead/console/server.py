@@ -16,12 +16,12 @@ from playhead.console.options import ClockOptions, ServerOptions
 from playhead.console.plays import Plays
 from playhead.console.service import Parts
 from playhead.console.targets import Targets
-from playhead.credentials import SignIn
-from playhead.errors import BadInput
-from playhead.options import RetryOptions
+from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput
+from playhead.core.options import RetryOptions
+from playhead.core.text import listing
 from playhead.targets import Target
-from playhead.targets.kafka import TOPIC_RULE, KafkaTarget, is_topic_name
-from playhead.text import listing
+from playhead.targets.kafka.target import TOPIC_RULE, KafkaTarget, is_topic_name
 
 log = logging.getLogger("playhead")
 

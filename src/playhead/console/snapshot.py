@@ -8,9 +8,9 @@ import numpy as np
 
 from playhead.console.errors import NotFound
 from playhead.console.tracks import Chart, chart_of
-from playhead.text import listing, shortened
-from playhead.timeline import Timeline
-from playhead.times.spelling import SECOND
+from playhead.core.text import listing, shortened
+from playhead.core.times.time_format import SECOND
+from playhead.order import Timeline
 
 DENSITY_BINS = 240
 _KEPT_SELECTIONS = 8

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from io import FileIO
 
 from playhead.console.errors import NotFound
-from playhead.errors import DeliveryFailed
+from playhead.core.errors import DeliveryFailed
+from playhead.core.text import listing, shortened
 from playhead.targets.base import Opening, Sink, Target
-from playhead.targets.file import FileTarget
-from playhead.targets.file_sink import open_file
+from playhead.targets.file.sink import open_file
+from playhead.targets.file.target import FileTarget
 from playhead.targets.lines import LineSink
-from playhead.text import listing, shortened
 
 
 class _SharedFile(FileTarget):

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import BaseModel, Field
 
-from playhead import columns
-from playhead.batch import Batch
 from playhead.console.fields import (
     Point,
     Record,
@@ -17,9 +15,10 @@ from playhead.console.fields import (
     point_of,
     record_of,
 )
-from playhead.text import shortened
-from playhead.timeline import Timeline
-from playhead.times.spelling import SECOND
+from playhead.core.batch import Batch
+from playhead.core.text import shortened
+from playhead.core.times.time_format import SECOND
+from playhead.order import Timeline
 
 MOST_EVENTS, MOST_TRACKS, MOST_POINTS = 1_000_000, 500, 60_000
 # A stream with no position in this many events is taken to have none.
@@ -82,8 +81,8 @@ class _Survey:
         if not (batch := batch[np.flatnonzero(self._patience[batch.events["stream"]] > 0)]):
             return
         for payload, key, number, offset in zip(
-            columns.closed(batch.bodies).to_pylist(),
-            [b""] * len(batch) if batch.keys is None else batch.keys.to_pylist(),
+            batch.objects().to_pylist(),
+            [b""] * len(batch) if batch.keys is None else batch.keys.fill_null(b"").to_pylist(),
             batch.events["stream"].tolist(),
             ((batch.events["time"] - self._origin) / SECOND).tolist(),
             strict=True,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playhead.columns import Numbers
+from playhead.core.columns import Numbers
 from playhead.inspection.streams import Sizes
-from playhead.play.schedule import ENDLESS, Schedule
+from playhead.order.schedule import ENDLESS, Schedule
 
 # What one Event Hubs throughput unit takes in a second.
 UNIT_EVENTS, UNIT_BYTES = 1000, 1_000_000

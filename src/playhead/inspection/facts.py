@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from playhead.core.text import iso_time
+from playhead.core.times.time_format import SECOND
 from playhead.inspection.demand import Demand, demand_of
 from playhead.inspection.streams import Sizes, Tally, tally
-from playhead.play.schedule import Schedule
+from playhead.order import Timeline
+from playhead.order.schedule import Schedule
 from playhead.stages import Loaded
-from playhead.text import iso_time
-from playhead.timeline import Timeline
-from playhead.times.spelling import SECOND
 
 _BY_FILE_NAME = "(file name)"
 
@@ -82,8 +82,8 @@ def facts_of(loaded: Loaded, schedule: Schedule, *, packed: bool = False) -> Fac
 def _how_timed(loaded: Loaded) -> tuple[dict[str, list[str]], Counter[str]]:
     time_fields: dict[str, list[str]] = defaultdict(list)
     displaced: Counter[str] = Counter()
-    for recording in loaded.recordings:
-        name, footer = recording.rules.stream.name, recording.tape.footer
+    for recording in loaded.tapes:
+        name, footer = recording.settings.stream.name, recording.tape.footer
         time_fields[name] += [_BY_FILE_NAME] if recording.messages else footer.time_fields
         # The files of a folder have no order to be out of.
         displaced[name] += 0 if recording.messages else footer.displaced

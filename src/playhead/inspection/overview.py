@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from playhead.credentials import SignIn
-from playhead.errors import PlayheadError
+from playhead.core.credentials import SignIn
+from playhead.core.errors import PlayheadError
+from playhead.core.limits import MEGABYTE
+from playhead.core.options import LoadOptions, validated
+from playhead.core.times.time_format import SECOND
 from playhead.inspection.facts import moment
-from playhead.limits import MEGABYTE
-from playhead.options import LoadOptions, validated
-from playhead.sources.layout import lay_out
-from playhead.sources.manifest import read_manifest
-from playhead.sources.scenarios import Scenario, scenario_ids, scenarios_folder
+from playhead.read.layout import lay_out
+from playhead.read.manifest import read_manifest
+from playhead.read.scenarios import Scenario, scenario_ids, scenarios_folder
 from playhead.stages import load, merge
-from playhead.times.spelling import SECOND
 
 # A list must come quickly, and must not download a whole archive. `inspect` reads any size.
 MOST_READ_BYTES = 32 * MEGABYTE

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from playhead.text import one_line
+from playhead.core.text import one_line
 
 
 class Page:

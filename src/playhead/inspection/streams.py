@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playhead import columns
-from playhead.batch import EVENT, Batch, Catalogue, emit_time
-from playhead.columns import Numbers
-from playhead.timeline import Timeline
-from playhead.timeline.span import Span
+from playhead.core import columns
+from playhead.core.batch import EVENT, Batch, Catalogue, emit_time
+from playhead.core.columns import Numbers
+from playhead.order import Timeline
+from playhead.order.span import Span
 
 BINS = 40
 _NEVER = np.iinfo(np.int64).min
@@ -20,15 +20,11 @@ class Sizes:
     def __init__(self, catalogue: Catalogue, *, packed: bool) -> None:
         events = np.zeros(len(catalogue.streams), EVENT)
         events["stream"] = np.arange(len(events))
-        blank = Batch(catalogue, events, columns.from_bytes([b""] * len(events)))
-        self._control = columns.sizes_of(blank.tagged(emit_time(), b"\n" * packed))
-        self._packed = packed
+        blank = Batch(catalogue, events, columns.from_bytes([b"{}"] * len(events)))
+        self._control = columns.sizes_of(blank.tagged(emit_time(), b"\n" * packed)) - len(b"{")
 
     def of(self, span: Span) -> Numbers:
-        payloads, untouched = span.sizes_of("body"), span.events["untouched"]
-        if not self._packed and untouched.any():
-            payloads = np.where(untouched, span.sizes_of("original"), payloads)
-        sizes: Numbers = payloads + self._control[span.events["stream"]]
+        sizes: Numbers = span.sizes_of("payload") + self._control[span.events["stream"]]
         return sizes
 
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from playhead.core.text import counted, human_duration, listing
 from playhead.inspection.demand import Demand
 from playhead.inspection.facts import Facts, StreamFacts
 from playhead.inspection.overview import Overview
 from playhead.inspection.page import Page
 from playhead.inspection.streams import BINS
-from playhead.text import counted, human_duration, listing
 
 _BARS = "·▁▂▃▄▅▆▇█"
 _STANDARD_TIER_UNITS = 40

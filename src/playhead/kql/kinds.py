@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
 
 MOST_COLUMNS = 10_000  # in a Kusto table
 _NEEDS_ESCAPE = re.compile('[\x00-\x1f"\\\\\ud800-\udfff]')

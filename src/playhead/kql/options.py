@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from playhead.options import Options
+from playhead.core.options import Options
 
 
 class KqlOptions(Options):

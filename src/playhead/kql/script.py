@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
 from playhead.kql.names import OWN_PREFIX, mapping_name
 from playhead.kql.options import KqlOptions
 from playhead.kql.syntax import comment, json_list, json_path, quoted, string

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 
+from playhead.core.text import one_line
 from playhead.kql.keywords import KEYWORDS
-from playhead.text import one_line
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ESCAPES = {"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r", "\t": r"\t"}

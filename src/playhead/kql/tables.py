@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playhead import columns
+from playhead.core.stream import Stream
 from playhead.kql.kinds import Kind, kinds_in
 from playhead.kql.known import BUNDLED_TABLES, CONTROL_COLUMNS
 from playhead.kql.names import column_names, table_name
-from playhead.stream import Stream
-from playhead.timeline import Timeline
+from playhead.order import Timeline
 
 _TIMES = Kind.TIME | Kind.LOCAL_TIME | Kind.DATE
 _WHOLE = Kind.INT | Kind.LONG | Kind.WIDE
@@ -58,12 +57,10 @@ def table_with(stream: Stream, types: Mapping[str, str]) -> Table:
 
 def _records(timeline: Timeline, stream: Stream) -> Iterator[bytes]:
     for batch in timeline.only([stream.name]).batches():
-        # One control field closes any body, that of an empty message too.
-        yield from columns.joined(batch.bodies, b'"_stream":null}').to_pylist()
+        yield from batch.objects().to_pylist()
 
 
 def _types(stream: Stream, kinds: dict[str, Kind]) -> dict[str, str]:
-    kinds.pop("_stream", None)
     if stream.spelling.zone not in ("", "UTC"):
         # Kusto would take a time with no zone for UTC, and so move it.
         kinds = {k: v | Kind.TEXT if Kind.LOCAL_TIME in v else v for k, v in kinds.items()}

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from playhead.credentials import SignIn
+from playhead.core.credentials import SignIn
 from playhead.laps.dry_run import DryRunTarget
 from playhead.laps.options import LapsOptions
 

@@ -1,7 +1,7 @@
 """The target of a dry run."""
 
 from playhead.targets.base import Opening, Sink
-from playhead.targets.stdout import StdoutTarget, open_stdout
+from playhead.targets.stdout.target import StdoutTarget, open_stdout
 
 
 class DryRunTarget(StdoutTarget):

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from playhead.batch import Batch
+from playhead.core.batch import Batch
+from playhead.core.text import one_line
 from playhead.targets.lines import LineSink
-from playhead.text import one_line
 
 
 class DryRunSink(LineSink):

@@ -7,21 +7,22 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from playhead import columns
-from playhead.credentials import SignIn, default_chain
-from playhead.errors import BadInput
+from playhead.core import columns
+from playhead.core.credentials import SignIn, default_chain
+from playhead.core.errors import BadInput
+from playhead.core.options import ReplayOptions
+from playhead.core.stream import Stream
+from playhead.core.text import listing, shortened
+from playhead.core.times.time_format import SECOND
 from playhead.laps.options import LapsOptions, lap_range
 from playhead.laps.table import Lap, Race, read_race
-from playhead.sources.files import DataFile
-from playhead.sources.recorder import Recorder
-from playhead.sources.records import Records, Rules, digests_of
-from playhead.sources.scenarios import BUNDLED
-from playhead.sources.storage import folder_at
+from playhead.read.files import DataFile
+from playhead.read.records import ReadSettings, Records, digests_of
+from playhead.read.scenarios import BUNDLED
+from playhead.read.storage import folder_at
+from playhead.read.tape_builder import TapeBuilder
 from playhead.stages import Loaded
-from playhead.stream import Stream
 from playhead.tape.cache import Cache
-from playhead.text import listing, shortened
-from playhead.times.spelling import SECOND
 
 LAPS = Stream("laps", played_at_field="ingested_at")
 BUNDLED_RACES = BUNDLED / "05-synthetic-race" / "laps.parquet"
@@ -39,14 +40,15 @@ def load_race(options: LapsOptions, sign_in: SignIn | None) -> Loaded:
         records = _records(race, _timed(laps, options.timing, file.name))
         content = b"".join(np.asarray(it).tobytes() for it in (records.digests, records.offsets))
         content_id = "laps", xxhash.xxh3_128_hexdigest(content + records.places.tobytes())
-        recording = Recorder(cache).record(
-            content_id, lambda: [lambda: records], Rules(LAPS), file.name
+        recording = TapeBuilder(cache).record(
+            content_id, lambda: [lambda: records], ReadSettings(LAPS), file.name
         )
     except OSError as error:
         raise BadInput(f"{error.filename or location}: {error.strerror or error}.") from None
     finally:
         cache.trim()
-    return Loaded(race.id, [LAPS], [recording], f"Race {race.id}")
+    replay = ReplayOptions.of(options.pace_options(), scenario=location)
+    return Loaded(race.id, [LAPS], [recording], replay, f"Race {race.id}")
 
 
 def _file_at(location: str, sign_in: SignIn, cache: Cache) -> DataFile:
@@ -108,7 +110,7 @@ def _records(race: Race, timed: list[tuple[int, Lap]]) -> Records:
     offsets, laps = zip(*timed, strict=True)
     payloads = [_payload(race.id, lap) for lap in laps]
     return Records(
-        columns.opened(columns.from_bytes(payloads)),
+        columns.from_bytes(payloads),
         # The end is no part of the payload, yet it tells apart two rows that are otherwise alike.
         digests_of(b"%b%a" % (it, lap.ended) for it, lap in zip(payloads, laps, strict=True)),
         np.array([lap.row for lap in laps]),

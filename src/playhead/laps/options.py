@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from playhead.options import Location, Options, PaceOptions, Positive
-from playhead.text import shortened
+from playhead.core.options import Location, Options, PaceOptions, Positive
+from playhead.core.text import shortened
 
 _LAPS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 

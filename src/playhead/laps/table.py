@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from playhead.columns import TEXT, Column
-from playhead.errors import BadInput
-from playhead.sources.files import DataFile
-from playhead.text import listing, shortened
+from playhead.core.columns import TEXT, Column
+from playhead.core.errors import BadInput
+from playhead.core.text import listing, shortened
+from playhead.read.files import DataFile
 
 _NOT_A_TIME = np.iinfo(np.int64).min  # pandas' NaT, once it has been cast to a plain number
 

@@ -7,9 +7,9 @@ from typing import Annotated, Protocol
 import msgspec
 import xxhash
 
-from playhead.errors import BadInput
-from playhead.play.retime import Retiming, begin_retiming
-from playhead.play.schedule import ENDLESS, Schedule
+from playhead.core.errors import BadInput
+from playhead.order.schedule import ENDLESS, Schedule
+from playhead.shape.retime import Retiming, begin_retiming
 
 CHECKPOINT_VERSION = 1
 _MOST_BYTES = 65_536

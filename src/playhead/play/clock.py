@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from playhead.columns import Numbers
+from playhead.core.columns import Numbers
 
 Offsets = TypeVar("Offsets", float, Numbers)
 _LONGEST_WAIT = 3600.0

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from playhead.batch import Batch
-from playhead.limits import MEGABYTE
+from playhead.core.batch import Batch
+from playhead.core.limits import MEGABYTE
 from playhead.play.clock import Timer
 from playhead.play.rates import RateCap, Recent
 from playhead.play.retry import Abandoned, Retrier

@@ -8,8 +8,9 @@ from typing import Self
 
 from msgspec.structs import replace as with_changes
 
-from playhead.credentials import SignIn, default_chain
-from playhead.options import RetryOptions
+from playhead.core.credentials import SignIn, default_chain
+from playhead.core.options import RetryOptions
+from playhead.order.schedule import Schedule
 from playhead.play import preflight
 from playhead.play.checkpoint import (
     Checkpoint,
@@ -22,9 +23,8 @@ from playhead.play.clock import SystemTimer, Timer
 from playhead.play.delivery import Delivery
 from playhead.play.player import Player
 from playhead.play.report import Outcome, Report, blank_report
-from playhead.play.retime import Retimer, begin_retiming
 from playhead.play.retry import Retrier
-from playhead.play.schedule import Schedule
+from playhead.shape.retime import Retimer, begin_retiming
 from playhead.targets.base import Opening, Sink, Target
 
 log = logging.getLogger("playhead")
@@ -59,7 +59,7 @@ class Playback:
         self._sign_in, self._store = sign_in or default_chain(), store
         self._timer, self._paused, self._linger = timer or SystemTimer(), paused, linger
         self._abandon, self._done = threading.Event(), threading.Event()
-        budget = (retry or RetryOptions()).retry_budget or float("inf")
+        budget = (retry or schedule.timeline.catalogue.options).retry_budget or float("inf")
         self.retrier = Retrier(budget, self._abandon)
         self._checkpoint, self._is_resuming = self._find_checkpoint()
         self._start = self._checkpoint.position if self._checkpoint else 0

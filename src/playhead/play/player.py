@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from playhead.batch import Batch
+from playhead.core.batch import Batch
+from playhead.core.text import human_duration
+from playhead.order.schedule import ENDLESS, Schedule
 from playhead.play.clock import Clock, Timer
 from playhead.play.delivery import Delivery
-from playhead.play.retime import Retimer
-from playhead.play.schedule import ENDLESS, Schedule
-from playhead.text import human_duration
+from playhead.shape.retime import Retimer
 
 State = Literal["playing", "paused", "ended", "stopped"]
 

@@ -1,11 +1,11 @@
 """What is checked before the first event is sent."""
 
-from playhead.batch import emit_time
-from playhead.errors import BadInput
-from playhead.play.retime import Retimer
-from playhead.play.schedule import ENDLESS, Schedule
+from playhead.core.batch import emit_time
+from playhead.core.errors import BadInput
+from playhead.order import Timeline
+from playhead.order.schedule import ENDLESS, Schedule
+from playhead.shape.retime import Retimer
 from playhead.targets.base import Sink, Target
-from playhead.timeline import Timeline
 
 
 def refuse_flood(schedule: Schedule, target: Target) -> None:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from playhead.play.schedule import Schedule
+from playhead.core.text import counted, human_duration, iso_time, listing
+from playhead.order import Timeline
+from playhead.order.schedule import Schedule
 from playhead.play.tally import Lateness
-from playhead.text import counted, human_duration, iso_time, listing
-from playhead.timeline import Timeline
 
 Outcome = Literal["finished", "stopped", "already finished", "empty"]
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from playhead.errors import DeliveryFailed, PassingError
-from playhead.text import human_duration
+from playhead.core.errors import DeliveryFailed, PassingError
+from playhead.core.text import human_duration
 
 Result = TypeVar("Result")
 log = logging.getLogger("playhead")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playhead.columns import Numbers
+from playhead.core.columns import Numbers
 
 # From 1 µs to 11 days, in steps of 2%.
 _EDGES = np.geomspace(1e-6, 1e6, 1400)

@@ -5,25 +5,25 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playhead.credentials import SignIn
-from playhead.errors import BadInput
-from playhead.options import LoadOptions
-from playhead.sources.files import DataFile, FileChanged
-from playhead.sources.formats import FORMATS
-from playhead.sources.formats.json_documents import JSON, head_of, topics_in
-from playhead.sources.formats.topic_log import is_topic_log
-from playhead.sources.layout import lay_out
-from playhead.sources.manifest import Manifest, read_manifest
-from playhead.sources.message_folders import read_topic_folder
-from playhead.sources.recorder import Recorder, Recording
-from playhead.sources.records import Rules
-from playhead.sources.rejects import write_rejects
-from playhead.sources.scenarios import Scenario, find_scenario
-from playhead.stream import TIME_FIELDS, Stream
+from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput
+from playhead.core.options import LoadOptions, ReplayOptions
+from playhead.core.stream import TIME_FIELDS, Stream
+from playhead.core.text import counted, flag, listing
+from playhead.core.times.instants import parse_instant
+from playhead.core.times.time_format import TimeFormat
+from playhead.read.files import DataFile, FileChanged
+from playhead.read.formats import FORMATS
+from playhead.read.formats.json_documents import JSON, head_of, topics_in
+from playhead.read.formats.topic_log import is_topic_log
+from playhead.read.layout import lay_out
+from playhead.read.manifest import Manifest, read_manifest
+from playhead.read.message_folders import read_topic_folder
+from playhead.read.records import ReadSettings
+from playhead.read.rejects import write_rejects
+from playhead.read.scenarios import Scenario, find_scenario
+from playhead.read.tape_builder import SourceTape, TapeBuilder
 from playhead.tape.cache import Cache
-from playhead.text import counted, flag, listing
-from playhead.times.instants import parse_instant
-from playhead.times.spelling import Spelling
 
 
 class Loaded:
@@ -33,13 +33,14 @@ class Loaded:
         self,
         scenario: str,
         streams: Sequence[Stream],
-        recordings: Sequence[Recording],
+        tapes: Sequence[SourceTape],
+        options: ReplayOptions,
         title: str = "",
     ) -> None:
-        self.scenario, self.title = scenario, title
+        self.scenario, self.options, self.title = scenario, options, title
         self.streams = tuple(sorted(streams, key=lambda stream: stream.name))
-        self.recordings = recordings
-        self.skipped = sum(recording.tape.footer.rejected for recording in recordings)
+        self.tapes = tapes
+        self.skipped = sum(recording.tape.footer.rejected for recording in tapes)
         self.rejects_file = ""
 
 
@@ -53,10 +54,10 @@ def load(
 
     `on_events` is told how many more events have been read. With `files`, no other data file is.
     """
-    recorder = Recorder(Cache(), on_events)
+    builder = TapeBuilder(Cache(), on_events)
     try:
         scenario = find_scenario(options.scenario, options.scenarios_dir, sign_in)
-        loaded = _load_steadily(scenario, options, recorder, files)
+        loaded = _load_steadily(scenario, options, builder, files)
     except OSError as error:
         raise BadInput(
             f"{error.filename or options.scenario}: {error.strerror or error}."
@@ -64,10 +65,10 @@ def load(
     except UnicodeEncodeError as error:
         raise BadInput(f"{error.object!a}: this name is not UTF-8. Rename it.") from None
     finally:
-        recorder.close()
+        builder.close()
     if loaded.skipped:
         rejects = Path(options.rejects or f"{scenario.id}.rejects.ndjson").absolute()
-        write_rejects(loaded.recordings, rejects)
+        write_rejects(loaded.tapes, rejects)
         loaded.rejects_file = str(rejects)
     _refuse_idle_options(loaded, options)
     return loaded
@@ -75,28 +76,28 @@ def load(
 
 def load_found(scenario: Scenario, manifest: Manifest, options: LoadOptions) -> Loaded:
     """One attempt at `load`, for a caller who reports bad records itself: no file is written."""
-    recorder = Recorder(Cache())
+    builder = TapeBuilder(Cache())
     try:
-        return _Loading(scenario, manifest, options, recorder).load()
+        return _Loading(scenario, manifest, options, builder).load()
     finally:
-        recorder.close()
+        builder.close()
 
 
 def _load_steadily(
-    scenario: Scenario, options: LoadOptions, recorder: Recorder, files: Collection[str] | None
+    scenario: Scenario, options: LoadOptions, builder: TapeBuilder, files: Collection[str] | None
 ) -> Loaded:
     manifest = read_manifest(scenario)
     for _ in range(2):
         with suppress(FileChanged):
-            return _Loading(scenario, manifest, options, recorder).load(files)
-    return _Loading(scenario, manifest, options, recorder).load(files)
+            return _Loading(scenario, manifest, options, builder).load(files)
+    return _Loading(scenario, manifest, options, builder).load(files)
 
 
 class _Loading:
     def __init__(
-        self, scenario: Scenario, manifest: Manifest, options: LoadOptions, recorder: Recorder
+        self, scenario: Scenario, manifest: Manifest, options: LoadOptions, builder: TapeBuilder
     ) -> None:
-        self._scenario, self._options, self._recorder = scenario, options, recorder
+        self._scenario, self._options, self._recorder = scenario, options, builder
         self._manifest = manifest
 
     def load(self, files: Collection[str] | None = None) -> Loaded:
@@ -113,24 +114,28 @@ class _Loading:
                 (logs if self._is_log(file) else data.setdefault(name, [])).append(file)
         topics = {name: topic for name, topic in topics.items() if topic.names}
         # Only its content tells which streams a log holds, so every log is read.
-        recordings = [recording for log in logs for recording in self._record_log(log)]
-        streams = {it.rules.stream.name: it.rules.stream for it in recordings}
+        tapes = [recording for log in logs for recording in self._record_log(log)]
+        streams = {it.settings.stream.name: it.settings.stream for it in tapes}
         chosen = _choose({*streams, *topics, *data}, self._options, self._manifest)
         for name in chosen:
-            rules = self._rules(name)
-            more = self._recorder.record_files(data.get(name, []), rules)
+            settings = self._settings(name)
+            more = self._recorder.record_files(data.get(name, []), settings)
             if name in topics:
-                more.append(topics[name].record(self._recorder, rules))
-            streams[name] = more[-1].rules.stream if more else streams.get(name, rules.stream)
-            recordings += more
+                more.append(topics[name].record(self._recorder, settings))
+            streams[name] = more[-1].settings.stream if more else streams.get(name, settings.stream)
+            tapes += more
             self._refuse_idle_key(name, more)
         return Loaded(
-            self._scenario.id, [streams[name] for name in chosen], recordings, self._manifest.title
+            self._scenario.id,
+            [streams[name] for name in chosen],
+            tapes,
+            ReplayOptions.of(self._options),
+            self._manifest.title,
         )
 
-    def _refuse_idle_key(self, name: str, recordings: list[Recording]) -> None:
+    def _refuse_idle_key(self, name: str, tapes: list[SourceTape]) -> None:
         entry = self._manifest.streams.get(name)
-        footers = [it.tape.footer for it in recordings if it.tape.footer.runs]
+        footers = [it.tape.footer for it in tapes if it.tape.footer.runs]
         if (
             entry
             and entry.key
@@ -146,29 +151,29 @@ class _Loading:
             return False
         return self._recorder.note(file, "is a log", bool, lambda: is_topic_log(head_of(file)))
 
-    def _record_log(self, log: DataFile) -> Iterator[Recording]:
+    def _record_log(self, log: DataFile) -> Iterator[SourceTape]:
         """A tape per topic, since scenario.yaml may have settings for each."""
         topics = self._recorder.note(log, "topics", list[str], lambda: topics_in(log))
         for topic in topics:
-            rules = self._rules(topic)
-            stream = replace(rules.stream, is_messages=True)
+            settings = self._settings(topic)
+            stream = replace(settings.stream, is_messages=True)
             yield from self._recorder.record_files(
-                [log], replace(rules, stream=stream, topic=topic)
+                [log], replace(settings, stream=stream, topic=topic)
             )
 
-    def _rules(self, name: str) -> Rules:
+    def _settings(self, name: str) -> ReadSettings:
         settings = self._manifest.settings(name, self._options)
         zone = settings.timezone or "UTC"
         origin = settings.time_origin and parse_instant(settings.time_origin, zone, "time_origin")
         stream = Stream(
             name,
             (settings.time_field,) if settings.time_field else TIME_FIELDS,
-            Spelling(settings.time_format, zone, origin if isinstance(origin, int) else None),
+            TimeFormat(settings.time_format, zone, origin if isinstance(origin, int) else None),
             settings.key,
             tuple(settings.retime_fields),
         )
         skip_bad = self._options.on_bad_record == "skip"
-        return Rules(stream, settings.where, settings.decimal_mark, skip_bad)
+        return ReadSettings(stream, settings, skip_bad)
 
 
 def _choose(names: Collection[str], options: LoadOptions, manifest: Manifest) -> list[str]:
@@ -190,10 +195,10 @@ def _choose(names: Collection[str], options: LoadOptions, manifest: Manifest) ->
 
 def _refuse_idle_options(loaded: Loaded, options: LoadOptions) -> None:
     """An option that took no effect is most likely misspelt."""
-    footers = [recording.tape.footer for recording in loaded.recordings]
+    footers = [recording.tape.footer for recording in loaded.tapes]
     if not any(footer.runs for footer in footers):
         if loaded.skipped:
-            first = next(it for it in loaded.recordings if it.tape.footer.rejected)
+            first = next(it for it in loaded.tapes if it.tape.footer.rejected)
             reject = first.tape.rejects()[0]
             raise BadInput(
                 f"Every record is bad ({counted(loaded.skipped, 'record')}). The first is "
@@ -202,7 +207,7 @@ def _refuse_idle_options(loaded: Loaded, options: LoadOptions) -> None:
         return
     if options.key and not any(footer.keyed for footer in footers):
         raise BadInput(f"--key: no record has a field {options.key!r}. Check its spelling.")
-    if all(recording.messages for recording in loaded.recordings):
+    if all(recording.messages for recording in loaded.tapes):
         for name in ("time_field", "time_format", "time_origin"):
             if getattr(options, name):
                 raise BadInput(

@@ -1,14 +1,16 @@
 """Merge: tapes become one timeline, which fixes the total order."""
 
-from playhead.batch import Catalogue
+from playhead.core.batch import Catalogue
+from playhead.order import Timeline
 from playhead.stages.load import Loaded
-from playhead.timeline import Timeline
 
 
 def merge(loaded: Loaded) -> Timeline:
     """Order events by time, then stream name, then file name, then position in the file."""
-    catalogue = Catalogue(loaded.scenario, loaded.streams, loaded.skipped, loaded.rejects_file)
-    runs = [run for recording in loaded.recordings for run in recording.runs()]
+    catalogue = Catalogue(
+        loaded.scenario, loaded.streams, loaded.skipped, loaded.rejects_file, loaded.options
+    )
+    runs = [run for recording in loaded.tapes for run in recording.runs()]
     chosen = set(catalogue.names)
     origin = None
     if any(run.from_start_of_play for run in runs):

@@ -1,14 +1,14 @@
 """Pace: each event of a window gets the offset at which it is due."""
 
-from playhead.errors import BadInput
-from playhead.options import PaceOptions
-from playhead.play.schedule import Schedule
-from playhead.text import listing
-from playhead.timeline import Window
+from playhead.core.errors import BadInput
+from playhead.core.options import PaceOptions
+from playhead.core.text import listing
+from playhead.order import Window
+from playhead.order.schedule import Schedule
 
 
 def pace(window: Window, options: PaceOptions | None = None) -> Schedule:
-    options = options or PaceOptions()
+    options = options or window.whole.catalogue.options
     messages = [stream.name for stream in window.whole.catalogue.streams if stream.is_messages]
     if options.retime != "off" and messages:
         raise BadInput(

@@ -4,12 +4,12 @@ import logging
 import time
 from collections.abc import Callable
 
-from playhead.credentials import SignIn
-from playhead.options import RetryOptions
+from playhead.core.credentials import SignIn
+from playhead.core.options import RetryOptions
+from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointStore
 from playhead.play.playback import Playback
 from playhead.play.report import Report
-from playhead.play.schedule import Schedule
 from playhead.targets.base import Target
 
 log = logging.getLogger("playhead")

@@ -1,17 +1,18 @@
 """Window: a timeline is narrowed to a half-open range of event time."""
 
-from playhead.errors import BadInput
-from playhead.options import WindowOptions
-from playhead.text import flag, iso_time
-from playhead.timeline import Timeline, Window
-from playhead.times.durations import parse_duration
-from playhead.times.instants import parse_instant
-from playhead.times.spelling import LATEST
+from playhead.core.errors import BadInput
+from playhead.core.options import WindowOptions
+from playhead.core.text import flag, iso_time
+from playhead.core.times.durations import parse_duration
+from playhead.core.times.instants import parse_instant
+from playhead.core.times.time_format import LATEST
+from playhead.order import Timeline, Window
 
 
 def window(timeline: Timeline, options: WindowOptions | None = None, zone: str = "") -> Window:
     """`zone` is that of a start or end which carries none."""
-    options = options or WindowOptions()
+    loaded = timeline.catalogue.options
+    options, zone = options or loaded, zone or loaded.timezone
     start = _bound(options.start, "start", timeline, zone)
     end = _bound(options.end, "end", timeline, zone)
     if start is not None and end is not None and end < start:

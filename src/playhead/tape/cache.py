@@ -13,10 +13,10 @@ import msgspec
 import xxhash
 from platformdirs import user_cache_path
 
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
 from playhead.tape.format import FOOTER_SIZE_BYTES, TAPE_VERSION
 from playhead.tape.reader import Tape
-from playhead.tape.writer import Take, write_tape
+from playhead.tape.writer import TapeChunk, write_tape
 
 Note = TypeVar("Note")
 
@@ -37,7 +37,7 @@ class Cache:
         self._has_grown = False
         _allow_many_open_files()
 
-    def tape(self, key: object, record: Callable[[], Iterable[Take]]) -> Tape:
+    def tape(self, key: object, record: Callable[[], Iterable[TapeChunk]]) -> Tape:
         """The tape for a key, recorded now if it is missing or damaged."""
         path = self._path(key, ".tape")
         for _ in range(3):

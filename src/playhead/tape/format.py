@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 # Part of every cache key. Raise it whenever a reader or this layout changes what a tape holds.
-TAPE_VERSION = 1
+TAPE_VERSION = 2
 
 ROW = np.dtype(
     [
@@ -12,12 +12,16 @@ ROW = np.dtype(
         ("digest", "<u8", 2),
         # Sum of the marks of all rows up to this one, so that any range has a digest at once.
         ("running", "<u8"),
-        ("offset", "<i8"),  # where the body starts; key and original follow it
+        ("offset", "<i8"),  # where the payload starts; key and headers follow it
         ("place", "<u4"),  # line, row or message number in the source
-        ("body", "<u4"),
+        ("payload", "<u4"),
         ("key", "<u4"),
-        ("original", "<u4"),
-    ]
+        ("headers", "<u4"),
+        ("form", "u1"),
+        ("has_payload", "?"),
+        ("has_key", "?"),
+    ],
+    align=True,
 )
 FOOTER_SIZE_BYTES = 8
 
@@ -42,4 +46,4 @@ class Footer(msgspec.Struct):
     displaced: int = 0  # events that come after a later one in the file
     keyed: int = 0
     time_fields: list[str] = []  # the ones that gave a time
-    has_originals: bool = False
+    has_headers: bool = False

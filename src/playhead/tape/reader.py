@@ -11,7 +11,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from playhead.columns import Numbers
+from playhead.core.columns import Numbers
 from playhead.tape.format import FOOTER_SIZE_BYTES, ROW, Footer
 from playhead.tape.writer import Reject
 
@@ -55,7 +55,7 @@ class Tape:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class SortedSegment:
     """Rows `start` to `stop` of a tape, which are in time order and of one stream."""
 
     tape: Tape

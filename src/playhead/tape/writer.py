@@ -1,7 +1,7 @@
 """Writes events to a tape, sorting as much at a time as fits in a fixed amount of memory."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -10,9 +10,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from playhead import columns
-from playhead.columns import Column, Numbers
-from playhead.limits import MEGABYTE
+from playhead.core import columns
+from playhead.core.columns import Column, Numbers
+from playhead.core.errors import Words, worded
+from playhead.core.limits import MEGABYTE
+from playhead.core.payloads import Form
 from playhead.tape.format import FOOTER_SIZE_BYTES, ROW, Footer, RunEntry
 
 SORT_BYTES = 32 * MEGABYTE
@@ -21,41 +23,46 @@ _TIME_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 class Reject(msgspec.Struct):
     place: int
-    reason: str
+    words: Sequence[Words]
     record: str
+
+    @property
+    def reason(self) -> str:
+        return worded(self.words)
 
 
 @dataclass
-class Take:
+class TapeChunk:
     """A stretch of one file's events, in the file's order."""
 
     rows: Numbers  # of dtype ROW, without `running` and `offset`
     blobs: Column
     from_start_of_play: bool = False
-    has_originals: bool = False
     time_fields: list[str] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
 
 
-def make_take(
+def make_chunk(
     times: Numbers,
     digests: Numbers,
     places: Numbers,
-    bodies: Column,
+    payloads: Column,
     keys: Column | None = None,
-    originals: Column | None = None,
-) -> Take:
+    headers: Column | None = None,
+    forms: Numbers | int = Form.RECORD,
+) -> TapeChunk:
     rows = np.zeros(len(times), ROW)
-    rows["time"], rows["digest"], rows["place"] = times, digests, places
-    parts = {"body": bodies, "key": keys, "original": originals}
-    parts = {name: part for name, part in parts.items() if part is not None}
+    rows["time"], rows["digest"], rows["place"], rows["form"] = times, digests, places, forms
+    rows["has_payload"] = columns.mask_of(payloads.is_valid())
+    rows["has_key"] = keys is not None and columns.mask_of(keys.is_valid())
+    parts = {"payload": payloads, "key": keys, "headers": headers}
+    parts = {name: part.fill_null(b"") for name, part in parts.items() if part is not None}
     for name, part in parts.items():
         rows[name] = columns.sizes_of(part)
-    blobs = columns.joined(*parts.values()) if len(parts) > 1 else bodies
-    return Take(rows, blobs, has_originals=originals is not None)
+    return TapeChunk(rows, columns.joined(*parts.values()) if len(parts) > 1 else parts["payload"])
 
 
-def write_tape(takes: Iterable[Take], out: IO[bytes]) -> None:
+def write_tape(takes: Iterable[TapeChunk], out: IO[bytes]) -> None:
     footer = Footer()
     with (
         SpooledTemporaryFile(4 * MEGABYTE) as index,
@@ -81,7 +88,7 @@ def write_tape(takes: Iterable[Take], out: IO[bytes]) -> None:
     out.write(encoded + len(encoded).to_bytes(FOOTER_SIZE_BYTES, "little"))
 
 
-def _tallied(takes: Iterable[Take], footer: Footer, rejects: IO[bytes]) -> Iterator[Take]:
+def _tallied(takes: Iterable[TapeChunk], footer: Footer, rejects: IO[bytes]) -> Iterator[TapeChunk]:
     latest: dict[bool, int] = {}
     for take in takes:
         rejects.write(msgspec.json.Encoder().encode_lines(take.rejects))
@@ -94,15 +101,15 @@ def _tallied(takes: Iterable[Take], footer: Footer, rejects: IO[bytes]) -> Itera
         )
         latest[take.from_start_of_play] = highest[-1]
         footer.displaced += int(np.count_nonzero(times < highest))
-        footer.keyed += int(np.count_nonzero(take.rows["key"]))
-        footer.has_originals |= take.has_originals
+        footer.keyed += int(np.count_nonzero(take.rows["has_key"]))
+        footer.has_headers |= bool(take.rows["headers"].any())
         footer.time_fields = list(dict.fromkeys(footer.time_fields + take.time_fields))
         yield take
 
 
-def _sorted(takes: Iterable[Take]) -> Iterator[Take]:
+def _sorted(takes: Iterable[TapeChunk]) -> Iterator[TapeChunk]:
     """Pass on what continues in order, and gather the rest to sort it."""
-    held: list[Take] = []
+    held: list[TapeChunk] = []
     latest = None
     for take in takes:
         if held and (
@@ -121,16 +128,16 @@ def _sorted(takes: Iterable[Take]) -> Iterator[Take]:
         yield _sort(held)
 
 
-def _sort(held: list[Take]) -> Take:
+def _sort(held: list[TapeChunk]) -> TapeChunk:
     from_start_of_play = held[0].from_start_of_play
     rows = np.concatenate([take.rows for take in held])
     blobs = pa.concat_arrays([take.blobs for take in held])
     held.clear()
     order = np.argsort(rows["time"], kind="stable")
-    return Take(rows.take(order), blobs.take(order), from_start_of_play)
+    return TapeChunk(rows.take(order), blobs.take(order), from_start_of_play)
 
 
-def _note_run(runs: list[RunEntry], take: Take) -> None:
+def _note_run(runs: list[RunEntry], take: TapeChunk) -> None:
     first, last = int(take.rows["time"][0]), int(take.rows["time"][-1])
     start = runs[-1].stop if runs else 0
     if not runs or runs[-1].from_start_of_play != take.from_start_of_play or first < runs[-1].last:

@@ -1,11 +1,11 @@
 """Where a replay can go. A new target is one module and one line here."""
 
 from playhead.targets.base import Target
-from playhead.targets.eventhub import EventHubTarget
-from playhead.targets.eventstream import EventstreamTarget
-from playhead.targets.file import FileTarget
-from playhead.targets.kafka import KafkaTarget
-from playhead.targets.stdout import StdoutTarget
+from playhead.targets.eventhub.target import EventHubTarget
+from playhead.targets.eventstream.target import EventstreamTarget
+from playhead.targets.file.target import FileTarget
+from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.stdout.target import StdoutTarget
 
 __all__ = ["TARGETS", "Target"]
 

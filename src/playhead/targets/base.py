@@ -1,16 +1,19 @@
 """What every target provides: its options, and an open sink."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from playhead.credentials import SignIn
-from playhead.limits import MEGABYTE
-from playhead.options import Options
+from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput
+from playhead.core.limits import MEGABYTE
+from playhead.core.options import Options
 
 if TYPE_CHECKING:
-    from playhead.batch import Batch, Catalogue
-    from playhead.columns import Numbers
+    from playhead.core.batch import Batch, Catalogue
+    from playhead.core.columns import Numbers
+    from playhead.targets.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,20 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Held:
+class ExistingOutput:
     """How many events of this replay a target has already, and the last of them."""
 
     count: int
     last_event: bytes
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of what `doctor` says."""
+
+    check: Literal["Identity", "Network", "Permission", "Reading"]
+    verdict: Literal["ok", "failed", "not checked"]
+    text: str
 
 
 class Sink(ABC):
@@ -39,7 +51,7 @@ class Sink(ABC):
     batch_bytes: int = MEGABYTE
     max_event_bytes: int | None = None
     # Set by a sink that can tell. A resume then goes on from there, exactly once.
-    held: Held | None = None
+    held: ExistingOutput | None = None
 
     def route(self, batch: "Batch") -> "Numbers":
         """The lane of each event. Events that must keep their order share one."""
@@ -74,3 +86,11 @@ class Target(Options, ABC):
     @abstractmethod
     def open(self, opening: Opening) -> Sink:
         """Connect, so that the first event is on time. Raises like `Sink.send`."""
+
+    def open_reader(self, topics: Sequence[str], sign_in: SignIn) -> "Reader":
+        """Connect, to read back. `topics` are streams' names, where a target keeps them apart."""
+        raise BadInput(f"{self.address} cannot be read back.", option="target")
+
+    def examine(self, sign_in: SignIn) -> Iterator[Finding]:
+        """Whether a replay to it would work. It sends no event."""
+        raise BadInput(f"{self.address} needs no check. Name a target.", option="target")

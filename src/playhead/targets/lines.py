@@ -5,10 +5,10 @@ import sys
 import threading
 from io import FileIO
 
-from playhead import columns
-from playhead.batch import Batch, emit_time
-from playhead.errors import DeliveryFailed, ReaderGone
-from playhead.limits import MEGABYTE
+from playhead.core import columns
+from playhead.core.batch import Batch, emit_time
+from playhead.core.errors import DeliveryFailed, ReaderGone
+from playhead.core.limits import MEGABYTE
 from playhead.targets.base import Sink
 
 # Plays that share a pipe must not mix their lines.

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from playhead import columns
-from playhead.batch import Batch
-from playhead.columns import Column, Numbers
+from playhead.core import columns
+from playhead.core.batch import Batch
+from playhead.core.columns import Column, Numbers
 
 # The id, the emit time, and the framing of one event in either protocol.
 _FIXED_BYTES = 100
@@ -13,7 +13,7 @@ _FIXED_BYTES = 100
 
 def kept_apart(batch: Batch, raw: bool) -> Numbers:
     """Which events have their control fields as properties or headers, and not in the body."""
-    apart: Numbers = batch.events["untouched"] | raw
+    apart: Numbers = batch.is_message | raw
     return apart
 
 
@@ -30,9 +30,7 @@ def fitting(
 
     `extra` is what the sink adds to an event of each stream. `stream_limit` caps each one's share.
     """
-    sizes = columns.sizes_of(batch.bodies)
-    if batch.originals is not None:
-        sizes = np.maximum(sizes, columns.sizes_of(batch.originals))
+    sizes = np.maximum(columns.sizes_of(batch.payloads), columns.sizes_of(batch.objects()))
     if batch.keys is not None:
         sizes += columns.sizes_of(batch.keys)
     added = columns.sizes_of(batch.catalogue.tags) + extra + _FIXED_BYTES

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from playhead.options import Location, Options
+from playhead.core.options import Location, Options
 
 HOST = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?"
 _AMQPS_PORT = 5671

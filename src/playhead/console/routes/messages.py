@@ -11,8 +11,8 @@ from playhead.console.library import Library
 from playhead.console.messages import MessageId, id_at, mark_of, page
 from playhead.console.service import Service
 from playhead.console.snapshot import Snapshot
-from playhead.errors import BadInput
-from playhead.timeline import Timeline
+from playhead.core.errors import BadInput
+from playhead.order import Timeline
 
 router = APIRouter(tags=["Messages"])
 

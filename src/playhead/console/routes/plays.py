@@ -8,7 +8,7 @@ from playhead.console.bodies import Follow, Loop, PlayRequest, Seek, Speed, Topi
 from playhead.console.messages import MessageId
 from playhead.console.play import Play, PlayState
 from playhead.console.service import Service
-from playhead.errors import BadInput
+from playhead.core.errors import BadInput
 
 router = APIRouter(tags=["Plays"])
 

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Depends
 from playhead.console.bodies import RunRequest, RunSeek, RunSpeed
 from playhead.console.errors import Conflict, NotFound
 from playhead.console.service import Service
+from playhead.core.errors import BadInput
+from playhead.core.options import ReplayOptions, validated
+from playhead.core.text import listing, shortened
 from playhead.deployments import runs
-from playhead.errors import BadInput
-from playhead.options import ReplayOptions, validated
-from playhead.sources.storage import LocalFolder
-from playhead.text import listing, shortened
+from playhead.read.storage import LocalFolder
 
 router = APIRouter(tags=["Flow runs"])
 

@@ -5,10 +5,10 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from playhead.console.library import Edition
+from playhead.console.library import ScenarioVersion
 from playhead.console.service import Service
 from playhead.console.tracks import Chart
-from playhead.text import iso_time
+from playhead.core.text import iso_time
 
 router = APIRouter(tags=["Summaries"])
 
@@ -77,7 +77,7 @@ def get_tracks(session: str, service: Service) -> Chart:
     return service.library.edition(session).open().chart()
 
 
-def _summary(edition: Edition) -> Summary:
+def _summary(edition: ScenarioVersion) -> Summary:
     is_loaded, snapshot = edition.is_loaded, edition.snapshot
     timeline = snapshot.timeline if snapshot else None
     waiting: Literal["loading", "unread"] = "loading" if edition.is_small else "unread"

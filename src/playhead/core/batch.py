@@ -1,0 +1,175 @@
+"""Events on the move: a run of them in columns, and the forms that targets take them in."""
+
+import binascii
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from playhead.core import columns
+from playhead.core.columns import Column, Numbers
+from playhead.core.options import ReplayOptions
+from playhead.core.payloads import Form, json_object
+from playhead.core.stream import Stream
+
+EVENT = np.dtype(
+    [
+        ("position", "i8"),  # in the play order, counting on through the passes of a loop
+        ("time", "i8"),  # event time, ns since 1970
+        ("id", "u8", 2),
+        ("offset", "f8"),  # scenario seconds from the start of play
+        ("due", "f8"),  # on the timer; NaN where the pace sets no deadline
+        ("stream", "i4"),  # index into the catalogue
+        ("lane", "u2"),  # of the sink
+        ("form", "u1"),  # a `Form`
+    ],
+    align=True,
+)
+_ID_WIDTH = 32
+
+
+def emit_time() -> bytes:
+    """Now, as `_emit_ts` spells it."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")[:-6].encode() + b"Z"
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A scenario's id and its streams in name order, shared by all its batches."""
+
+    scenario: str
+    streams: tuple[Stream, ...]
+    skipped: int = 0  # bad records that were left out
+    rejects_file: str = ""
+    # Those that it was loaded with. A stage that is handed none uses these.
+    options: ReplayOptions = field(default_factory=lambda: ReplayOptions(scenario="."))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [stream.name for stream in self.streams]
+
+    @cached_property
+    def name_column(self) -> Column:
+        return columns.from_bytes([name.encode() for name in self.names])
+
+    @cached_property
+    def name_hashes(self) -> Numbers:
+        return _hashes_of(self.name_column)
+
+    @cached_property
+    def tags(self) -> Column:
+        """Per stream, the control fields up to the value of `_event_id`."""
+        fields = [{"_stream": name, "_scenario": self.scenario} for name in self.names]
+        return columns.from_bytes(
+            [msgspec.json.encode(it)[1:-1] + b',"_event_id":"' for it in fields]
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    catalogue: Catalogue
+    events: Numbers  # of dtype EVENT
+    payloads: Column  # any bytes; null for a tombstone
+    keys: Column | None = None  # null for an event without a key
+    headers: Column | None = None  # as `core.headers` packs them
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __getitem__(self, rows: slice | Numbers) -> Self:
+        """A slice, or the rows with the given numbers."""
+        if isinstance(rows, slice):
+            events = self.events[rows]
+            parts = [None if part is None else part[rows] for part in self._columns]
+        else:
+            events, numbers = self.events.take(rows), columns.row_numbers(rows)
+            parts = [None if part is None else part.take(numbers) for part in self._columns]
+        return type(self)(self.catalogue, events, *parts)
+
+    @property
+    def _columns(self) -> tuple[Column, Column | None, Column | None]:
+        return self.payloads, self.keys, self.headers
+
+    @classmethod
+    def concat(cls, batches: Sequence[Self]) -> Self:
+        first = batches[0]
+        if len(batches) == 1:
+            return first
+        parts = zip(*(batch._columns for batch in batches), strict=True)
+        return cls(
+            first.catalogue,
+            np.frombuffer(
+                bytearray().join(batch.events.view(np.uint8).data for batch in batches), EVENT
+            ),
+            *(None if part[0] is None else pa.concat_arrays(part) for part in parts),
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.total_values_length for part in self._columns if part is not None)
+
+    def stream_names(self) -> Column:
+        return self.catalogue.name_column.take(columns.row_numbers(self.events["stream"]))
+
+    def event_ids(self) -> Column:
+        digits = self._id_digits()
+        return columns.cut(digits, np.arange(0, len(digits) + 1, _ID_WIDTH, dtype=np.int64))
+
+    def _id_digits(self) -> bytes:
+        return binascii.hexlify(self.events["id"].astype("<u8").tobytes())
+
+    @property
+    def is_message(self) -> Numbers:
+        is_message: Numbers = self.events["form"] != Form.RECORD
+        return is_message
+
+    def raw(self) -> Column:
+        """Each event as it was recorded, with no control field."""
+        return self.payloads.fill_null(b"")
+
+    def objects(self) -> Column:
+        """Each event as a JSON object on one line, for the targets that take nothing else."""
+        forms = self.events["form"]
+        if forms.max(initial=0) <= Form.OBJECT:
+            return self.payloads
+        others = forms > Form.OBJECT
+        pairs = zip(self.payloads.filter(others).to_pylist(), forms[others].tolist(), strict=True)
+        carried = columns.from_bytes([json_object(payload, form) for payload, form in pairs])
+        return pc.replace_with_mask(self.payloads, others, carried)
+
+    def tagged(self, emitted: bytes, end: bytes = b"") -> Column:
+        """Each event as one line of JSON with the control fields in it, followed by `end`."""
+        tail, objects = b'","_emit_ts":"%b"}%b' % (emitted, end), self.objects()
+        if len(self) == 1:
+            # The usual batch of a paced play, for which Arrow's kernels cost more than the work.
+            tag = self.catalogue.tags[self.events["stream"].item()].as_py()
+            head = b"{" if (record := objects[0].as_py()) == b"{}" else record[:-1] + b","
+            return columns.single(head + tag + self._id_digits() + tail)
+        tags = self.catalogue.tags.take(columns.row_numbers(self.events["stream"]))
+        heads = pc.binary_replace_slice(objects, -1, 2**62, b",")
+        if (is_empty := columns.sizes_of(objects) == len(b"{}")).any():
+            heads = pc.if_else(is_empty, pa.scalar(b"{", columns.BYTES), heads)
+        return columns.joined(heads, tags, self.event_ids(), tail)
+
+    def order_hashes(self) -> Numbers:
+        """A number per event that is the same, on every machine, for events that keep order.
+
+        Those are the events of one key or, where there is no key, of one stream.
+        """
+        by_stream: Numbers = self.catalogue.name_hashes[self.events["stream"]]
+        if self.keys is None:
+            return by_stream
+        distinct = self.keys.fill_null(b"").dictionary_encode()
+        by_key = _hashes_of(distinct.dictionary)[np.asarray(distinct.indices)]
+        return np.asarray(np.where(columns.sizes_of(self.keys) > 0, by_key, by_stream))
+
+
+def _hashes_of(values: Column) -> Numbers:
+    return np.fromiter(map(xxhash.xxh32_intdigest, values.to_pylist()), np.int64)

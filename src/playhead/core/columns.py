@@ -1,0 +1,78 @@
+"""The few moves between Arrow's byte columns and NumPy that the engine makes everywhere."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Column: TypeAlias = pa.Array
+Numbers: TypeAlias = npt.NDArray[Any]
+
+BYTES = pa.large_binary()
+TEXT = pa.large_string()
+_INT64 = pa.int64()
+
+
+def from_bytes(values: Iterable[bytes | None]) -> Column:
+    return pa.array(values, BYTES)
+
+
+def cut(data: Any, offsets: Numbers) -> Column:
+    """A column that views a buffer, cut at the given int64 offsets."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(BYTES, len(offsets) - 1, buffers)
+
+
+def single(value: bytes) -> Column:
+    return cut(value, np.array([0, len(value)], np.int64))
+
+
+def row_numbers(rows: Numbers) -> Column:
+    """Row numbers for `take`. Arrow's own conversion is slow, and imports pandas if it can."""
+    rows = np.ascontiguousarray(rows, np.int64)
+    return pa.Array.from_buffers(_INT64, len(rows), [None, pa.py_buffer(rows)])
+
+
+def offsets_from(sizes: Numbers) -> Numbers:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def offsets_of(column: Column) -> Numbers:
+    return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, column.offset * 8)
+
+
+def sizes_of(column: Column) -> Numbers:
+    offsets = offsets_of(column)
+    sizes: Numbers = offsets[1:] - offsets[:-1]
+    return sizes
+
+
+def data_of(column: Column) -> memoryview:
+    """All values of a column, end to end, without a copy."""
+    offsets = offsets_of(column)
+    return memoryview(column.buffers()[2] or b"").cast("B")[offsets[0] : offsets[-1]]
+
+
+def joined(*parts: Column | bytes, between: bytes = b"") -> Column:
+    """Concatenate columns and constants row by row. Null counts as empty."""
+    pieces = [
+        pa.scalar(part, BYTES) if isinstance(part, bytes) else part for part in (*parts, between)
+    ]
+    return pc.binary_join_element_wise(*pieces, null_handling="replace")
+
+
+def mask_of(column: Column) -> Numbers:
+    """A boolean column as a NumPy mask. Null counts as false."""
+    mask: Numbers = column.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def last_bytes(column: Column) -> Numbers:
+    """The last byte of each value, or 0 for an empty one."""
+    data, ends = np.frombuffer(data_of(column), np.uint8), np.cumsum(sizes := sizes_of(column))
+    return np.where(sizes > 0, data[ends - 1], 0) if len(data) else np.zeros(len(column), np.uint8)

@@ -1,0 +1,28 @@
+"""The options of sending that hold for every target."""
+
+from pydantic import Field
+
+from playhead.core.options.base import Duration, Options
+
+
+class IdentityOptions(Options):
+    client_id: str = Field("", description="Client id of a user-assigned managed identity.")
+
+
+class RetryOptions(Options):
+    retry_budget: Duration = Field(
+        900.0,
+        description="How long a target may keep failing before the replay gives up. "
+        "Time spent throttled does not count.",
+    )
+
+
+class SharedCheckpoint(Options):
+    """For flow runs, whose checkpoints are in Prefect."""
+
+    checkpoint: str = Field(
+        "",
+        pattern=r"^[a-z0-9-]{0,100}$",
+        description="Runs that give the same name here never send at once, and each goes on where "
+        "the last stopped. Lower-case letters, digits and dashes.",
+    )

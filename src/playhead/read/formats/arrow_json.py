@@ -1,0 +1,114 @@
+"""Arrow columns as JSON text, with every digit kept."""
+
+import base64
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from playhead.core import columns
+from playhead.core.columns import BYTES, TEXT, Column
+
+_DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+
+
+def json_strings(texts: Column) -> Column:
+    data = np.frombuffer(columns.data_of(texts), np.uint8)
+    if ((data < 0x20) | (data == ord('"')) | (data == ord("\\"))).any():
+        return columns.from_bytes(list(map(msgspec.json.encode, texts.to_pylist()))).view(TEXT)
+    quote = pa.scalar('"', TEXT)
+    return pc.binary_join_element_wise(quote, quote, texts).fill_null("null")
+
+
+def json_objects(fields: Iterable[tuple[str, Column]], count: int) -> Column:
+    """JSON objects from columns of JSON text."""
+    parts: list[Column | bytes] = []
+    for name, values in fields:
+        parts += [(b"," if parts else b"{") + msgspec.json.encode(name) + b":", values.view(BYTES)]
+    return columns.joined(*parts, b"}") if parts else columns.from_bytes([b"{}"] * count)
+
+
+def json_values(column: Column) -> Column:
+    kind = column.type
+    if types.is_dictionary(kind):
+        return json_values(column.dictionary).take(column.indices).fill_null("null")
+    if isinstance(column, pa.ExtensionArray) and kind.extension_name != "arrow.uuid":
+        return json_values(column.storage)
+    if types.is_nested(kind):
+        nested = _objects(column) if types.is_struct(kind) else _lists(column)
+        return pc.if_else(column.is_valid(), nested.view(TEXT), "null")
+    texts = plain_texts(column)
+    literal = (
+        types.is_integer,
+        types.is_floating,
+        types.is_decimal,
+        types.is_boolean,
+        types.is_duration,
+    )
+    return texts.fill_null("null") if any(test(kind) for test in literal) else json_strings(texts)
+
+
+def plain_texts(column: Column) -> Column:
+    """Scalars as text. Timestamps are ISO 8601, durations seconds, and bytes base64."""
+    kind = column.type
+    if types.is_dictionary(kind):
+        return plain_texts(column.dictionary_decode())
+    if types.is_nested(kind):
+        return pc.if_else(column.is_valid(), json_values(column), None)
+    if types.is_floating(kind):
+        return _floats(column)
+    if types.is_timestamp(kind):
+        texts = pc.binary_replace_slice(
+            column.view(pa.timestamp(kind.unit)).cast(TEXT), 10, 11, "T"
+        )
+        return pc.binary_replace_slice(texts, 99, 99, "Z") if kind.tz else texts
+    if types.is_duration(kind):
+        whole = column.view(pa.int64()).cast(pa.decimal128(19, 0))
+        seconds = whole.view(pa.decimal128(19, _DECIMALS[kind.unit]))
+        return pa.array([None if it is None else f"{it:f}" for it in seconds.to_pylist()], TEXT)
+    if isinstance(column, pa.ExtensionArray):
+        return pa.array([None if it is None else str(it) for it in column.to_pylist()], TEXT)
+    if "binary" in str(kind):
+        return pa.array([it and base64.b64encode(it) for it in column.to_pylist()], TEXT)
+    return column.cast(TEXT)
+
+
+def _floats(column: Column) -> Column:
+    """NaN and infinity are null. A whole number keeps ".0", so that it still reads as a float."""
+    if types.is_float16(column.type):
+        column = column.cast(pa.float32())
+    numbers = column.to_numpy(zero_copy_only=False)
+    finite = np.isfinite(numbers)
+    texts = (column if finite.all() else pc.if_else(finite, column, None)).cast(TEXT)
+    whole = finite & (numbers == np.trunc(numbers))
+    if not whole.any():
+        return texts
+    if np.abs(numbers[whole]).max() >= 1e6:
+        whole &= ~columns.mask_of(pc.match_substring(texts, "e"))
+    return pc.if_else(whole, pc.binary_replace_slice(texts, 99, 99, ".0"), texts)
+
+
+def _objects(column: Column) -> Column:
+    names = [field.name for field in column.type]
+    fields = zip(names, map(json_values, column.flatten()), strict=True)
+    return json_objects(fields, len(column))
+
+
+def _lists(column: Column) -> Column:
+    is_map = types.is_map(column.type)
+    if is_map:
+        entry = pa.struct([column.type.key_field, column.type.item_field])
+        column = column.view(pa.list_(pa.field("entries", entry, nullable=False)))
+    sizes = pc.list_value_length(column).fill_null(0).to_numpy()
+    if is_map:
+        keys, items = column.flatten().flatten()
+        names = json_strings(plain_texts(keys)).view(BYTES)
+        values = columns.joined(names, b":", json_values(items).view(BYTES))
+    else:
+        values = json_values(column.flatten()).view(BYTES)
+    lists = pa.LargeListArray.from_arrays(columns.offsets_from(sizes), values)
+    inner = pc.binary_join(lists, pa.scalar(b",", BYTES))
+    return columns.joined(b"{", inner, b"}") if is_map else columns.joined(b"[", inner, b"]")

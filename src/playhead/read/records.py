@@ -1,0 +1,70 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from playhead.core.columns import Column, Numbers
+from playhead.core.options import StreamSettings
+from playhead.core.payloads import Form
+from playhead.core.stream import Stream
+from playhead.read import json_scan
+from playhead.read.files import DataFile
+from playhead.tape.writer import Reject
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    """All that decides what a file's tape holds, beside the file's content."""
+
+    stream: Stream
+    options: StreamSettings = field(default_factory=StreamSettings)
+    skip_bad: bool = False
+    topic: str = ""  # the one to take from a topic log
+    # Decided from the whole stream, for columns that come as text.
+    column_kinds: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fields(self) -> list[str]:
+        """The fields whose values the loader will ask for."""
+        return list(filter(None, [*self.stream.time_fields, self.stream.key, *self.options.where]))
+
+
+@dataclass
+class Records:
+    """Some records of one file, in the file's order."""
+
+    payloads: Column  # of records: JSON objects, each on one line
+    digests: Numbers
+    places: Numbers
+    # A field's value in each record, as text. Null where it is absent.
+    values: Callable[[str], Column]
+    rejects: list[Reject] = field(default_factory=list)
+    # The rest is for messages, which bring these along.
+    offsets: Numbers | None = None  # ns from the start of play, in place of a time field
+    time_fields: tuple[str, ...] = ()
+    keys: Column | None = None
+    headers: Column | None = None
+    forms: Numbers | int = Form.RECORD
+
+
+# A reader splits its file in order, and leaves the parsing of each piece to a thread pool.
+ParseJob: TypeAlias = Callable[[], Records]
+
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[[DataFile, ReadSettings], Iterator[ParseJob]]
+    # For formats without types: what kinds of value each column of a file holds.
+    survey: Callable[[DataFile, ReadSettings], dict[str, dict[str, str]]] | None = None
+
+
+def digests_of(contents: Iterable[Any]) -> Numbers:
+    """128 bits per record, from which its event id is made."""
+    return as_digests(json_scan.digests(contents))
+
+
+def as_digests(hashed: bytes) -> Numbers:
+    return np.frombuffer(hashed, "<u8").reshape(-1, 2)

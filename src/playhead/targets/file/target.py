@@ -1,0 +1,37 @@
+"""A file of JSON lines. The file itself says how far a replay came, so no line repeats."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from playhead.core.credentials import SignIn
+from playhead.core.options import Location
+from playhead.targets.base import Finding, Opening, Sink, Target
+
+
+class FileTarget(Target):
+    """One JSON object a line, in a file that is never overwritten."""
+
+    is_remote: ClassVar[bool] = False
+
+    output: Annotated[Location, Field(min_length=1)] = Field(description="File to write.")
+
+    @property
+    def address(self) -> str:
+        return f"file {self._path}"
+
+    @property
+    def _path(self) -> Path:
+        return Path(self.output).expanduser().resolve()
+
+    def open(self, opening: Opening) -> Sink:
+        from playhead.targets.file.sink import open_file
+
+        return open_file(self._path, self.address, opening.is_resuming)
+
+    def examine(self, sign_in: SignIn) -> Iterator[Finding]:
+        from playhead.targets.file.check import probe_file
+
+        yield probe_file(self._path)

@@ -1,0 +1,37 @@
+"""Standard output."""
+
+import sys
+from contextlib import suppress
+from io import FileIO
+from typing import ClassVar
+
+from playhead.core.limits import MEGABYTE
+from playhead.targets.base import Opening, Sink, Target
+
+_STDOUT = 1
+
+
+class StdoutTarget(Target):
+    """One JSON object a line, on standard output."""
+
+    is_remote: ClassVar[bool] = False
+
+    @property
+    def address(self) -> str:
+        return "stdout"
+
+    def open(self, opening: Opening) -> Sink:
+        from playhead.targets.lines import LineSink
+
+        return LineSink(open_stdout(), self.address)
+
+
+def open_stdout() -> FileIO:
+    """Unbuffered, so that a write that has returned is an event that has left."""
+    sys.stdout.flush()
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # a wider pipe means far fewer switches to its reader
+            fcntl.fcntl(_STDOUT, fcntl.F_SETPIPE_SZ, MEGABYTE)
+    return FileIO(_STDOUT, "w", closefd=False)
