@@ -6,12 +6,14 @@ import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.columns import Numbers
+from playhead.core.options.conditions import parse_condition
 from playhead.read.records import ReadSettings, Records
 
 
 def matching(records: Records, settings: ReadSettings) -> Numbers:
     keep = np.ones(len(records.places), bool)
-    for name, wanted in settings.options.where.items():
+    for condition in map(parse_condition, settings.options.where):
+        name, wanted = condition.field, condition.values
         # A whole number in a column of floats is spelled with ".0".
         spellings = pa.array([*wanted, *(f"{value}.0" for value in wanted)], columns.TEXT)
         keep &= columns.mask_of(pc.is_in(records.values(name).fill_null(""), spellings))

@@ -38,6 +38,9 @@ class PaceOptions(Options):
         None, description="Shorten silences to this much scenario time, such as 5s."
     )
     max_rate: Positive | None = Field(None, description="Send at most this many events a second.")
+    ramp: Duration = Field(
+        None, description="Let the rate rise evenly from nothing to the maximum in this wall time."
+    )
     retime: Literal["off", "shift", "wall"] = Field(
         "off",
         description="shift moves all times so that the first event is now; "
@@ -68,4 +71,11 @@ class PaceOptions(Options):
             raise Invalid(
                 "a speed and the accelerated pace go together. ", *remedy, ".", option="speed"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _ramp_goes_with_a_rate(self) -> Self:
+        if self.ramp and not self.max_rate:
+            rate = Setting("max_rate", "1000")
+            raise Invalid("a ramp needs a rate to rise to, such as ", rate, ".", option="ramp")
         return self
