@@ -79,6 +79,8 @@ class Batch:
     payloads: Column  # any bytes; null for a tombstone
     keys: Column | None = None  # null for an event without a key
     headers: Column | None = None  # as `core.headers` packs them
+    # Where the fields that shaping rewrites lie in each payload: int32, a row an event.
+    spans: Numbers | None = None
 
     def __len__(self) -> int:
         return len(self.events)
@@ -91,7 +93,8 @@ class Batch:
         else:
             events, numbers = self.events.take(rows), columns.row_numbers(rows)
             parts = [None if part is None else part.take(numbers) for part in self._columns]
-        return type(self)(self.catalogue, events, *parts)
+        spans = None if self.spans is None else self.spans[rows]
+        return type(self)(self.catalogue, events, parts[0], parts[1], parts[2], spans)
 
     @property
     def _columns(self) -> tuple[Column, Column | None, Column | None]:
@@ -103,13 +106,11 @@ class Batch:
         if len(batches) == 1:
             return first
         parts = zip(*(batch._columns for batch in batches), strict=True)
-        return cls(
-            first.catalogue,
-            np.frombuffer(
-                bytearray().join(batch.events.view(np.uint8).data for batch in batches), EVENT
-            ),
-            *(None if part[0] is None else pa.concat_arrays(part) for part in parts),
-        )
+        payloads, keys, headers = (None if it[0] is None else pa.concat_arrays(it) for it in parts)
+        events = bytearray().join(batch.events.view(np.uint8).data for batch in batches)
+        spans = [batch.spans for batch in batches if batch.spans is not None]
+        joined = np.concatenate(spans) if len(spans) == len(batches) else None
+        return cls(first.catalogue, np.frombuffer(events, EVENT), payloads, keys, headers, joined)
 
     @property
     def nbytes(self) -> int:

@@ -93,7 +93,7 @@ class Span:
         for number, name in enumerate(("has_payload", "has_key")):
             if parts[number] is not None and not rows[name].all():
                 parts[number] = pc.if_else(rows[name][rank], parts[number], None)
-        return Batch(catalogue, events, *parts)
+        return Batch(catalogue, events, parts[0], parts[1], parts[2])
 
     def _bytes(self, on_disk: Numbers, offsets: Numbers) -> Numbers:
         data = np.empty(offsets[-1], np.uint8)

@@ -143,7 +143,10 @@ class Timeline:
     @cached_property
     def _facts(self) -> np.ndarray:
         numbers = {name: number for number, name in enumerate(self.catalogue.names)}
-        facts = [(numbers[run.stream], self._seed(run.stream), run.shift) for run in self.runs]
+        facts = [
+            (numbers[it.stream], self._seed(it.id_stream or it.stream), it.shift)
+            for it in self.runs
+        ]
         return np.array(facts, RUN_FACTS)
 
     def _seed(self, stream: str) -> tuple[int, int]:

@@ -38,6 +38,8 @@ class DataFile:
     def __init__(self, folder: Folder, entry: Entry, cache: Cache) -> None:
         self.folder, self.entry, self.name = folder, entry, entry.name
         _, self.extension, self._compression = split_name(entry.name)
+        self.format = self.extension
+        self.id_stream = ""  # the name that its event ids are made with, if not its stream's
         self._cache = cache
         self._local = folder.path / entry.name if isinstance(folder, LocalFolder) else None
         self._copies: list[Path] = []
@@ -53,10 +55,21 @@ class DataFile:
             if is_pair
         }
 
-    @cached_property
+    @property
     def content_id(self) -> tuple[object, ...]:
-        return self._bytes_id(), self.extension, self._compression, list(self.partitions.items())
+        return self._bytes_id, self.format, self._compression, list(self.partitions.items())
 
+    @cached_property
+    def size(self) -> int:
+        """How much of `path` to read. A file that is growing ends at its last whole line."""
+        return self.path.stat().st_size
+
+    def head(self, size: int) -> bytes:
+        """The first bytes of the unpacked content."""
+        with pa.input_stream(self._stored, self._compression or None) as stream:
+            return self._unpack(stream, size)
+
+    @cached_property
     def _bytes_id(self) -> object:
         if self.entry.etag:
             return str(self.folder), self.name, self.entry.etag
@@ -101,7 +114,7 @@ class DataFile:
         copy = self._new_copy()
         limit = max(self._stored.stat().st_size * EXPANSION_FACTOR, EXPANSION_FLOOR)
         with pa.input_stream(self._stored, self._compression) as packed, copy.open("wb") as out:
-            while block := self._unpack(packed):
+            while block := self._unpack(packed, 4 * MEGABYTE):
                 out.write(block)
                 if out.tell() > limit:
                     raise BadInput(
@@ -110,9 +123,9 @@ class DataFile:
                     )
         return copy
 
-    def _unpack(self, packed: pa.NativeFile) -> bytes:
+    def _unpack(self, packed: pa.NativeFile, size: int) -> bytes:
         try:
-            return bytes(packed.read(4 * MEGABYTE))
+            return bytes(packed.read(size))
         except OSError as error:
             raise BadInput(
                 f"{self.name}: is not whole {self._compression} data ({error}). Copy it again."

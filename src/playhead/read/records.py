@@ -12,7 +12,7 @@ from playhead.core.payloads import Form
 from playhead.core.stream import Stream
 from playhead.read import json_scan
 from playhead.read.files import DataFile
-from playhead.tape.writer import Reject
+from playhead.tape.writer import Reject, TapeChunk, make_chunk
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class ReadSettings:
     topic: str = ""  # the one to take from a topic log
     # Decided from the whole stream, for columns that come as text.
     column_kinds: Mapping[str, str] = field(default_factory=dict)
+    checked_columns: tuple[str, ...] = ()  # whose type is stated, so that each cell is checked
+    # Ranges of places whose local times are of the repeated hour when clocks go back.
+    second_hour: tuple[tuple[int, int], ...] = ()
 
     @property
     def fields(self) -> list[str]:
@@ -49,6 +52,11 @@ class Records:
     headers: Column | None = None
     forms: Numbers | int = Form.RECORD
 
+    def chunk(self, times: Numbers, keys: Column | None) -> TapeChunk:
+        return make_chunk(
+            times, self.digests, self.places, self.payloads, keys, self.headers, self.forms
+        )
+
 
 # A reader splits its file in order, and leaves the parsing of each piece to a thread pool.
 ParseJob: TypeAlias = Callable[[], Records]
@@ -58,7 +66,15 @@ ParseJob: TypeAlias = Callable[[], Records]
 class Format:
     read: Callable[[DataFile, ReadSettings], Iterator[ParseJob]]
     # For formats without types: what kinds of value each column of a file holds.
-    survey: Callable[[DataFile, ReadSettings], dict[str, dict[str, str]]] | None = None
+    survey: Callable[[DataFile, ReadSettings], Any] | None = None
+    # Whether a file that begins with these bytes is of this format, whatever its name.
+    recognises: Callable[[bytes], bool] | None = None
+    # For recorded messages: the topics in a file. "" is the stream that its place gives it.
+    topics: Callable[[DataFile], list[str]] | None = None
+    # The first and last event time that a file's own statistics allow, if they tell.
+    time_range: Callable[[DataFile, ReadSettings], tuple[int, int] | None] | None = None
+    # For files that grow by lines: whether a last line that has no newline could be all there.
+    is_whole_line: Callable[[DataFile, ReadSettings, bytes], bool] | None = None
 
 
 def digests_of(contents: Iterable[Any]) -> Numbers:

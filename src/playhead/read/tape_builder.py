@@ -1,15 +1,13 @@
 """Gets the tapes of a stream's files, from the cache or by reading them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 from playhead.core.errors import BadInput
-from playhead.core.times.time_format import DayOrderUnknown
-from playhead.read.day_order import day_order_evidence, is_day_first
+from playhead.read.deciding import read_decided
+from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
-from playhead.read.formats.column_kinds import decide_kinds, partition_evidence
 from playhead.read.pool import map_in_order
 from playhead.read.records import ParseJob, ReadSettings
 from playhead.read.scan_pool import SCAN_POOL
@@ -17,8 +15,6 @@ from playhead.read.timing import to_chunk
 from playhead.tape.cache import Cache, Note
 from playhead.tape.reader import SortedSegment, Tape
 from playhead.tape.writer import TapeChunk
-
-_FILE = "\0"  # stands for the file's name in a note, which outlives a rename
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,7 @@ class SourceTape:
     settings: ReadSettings
     file: str
     messages: Sequence[str] = ()
+    id_stream: str = ""
 
     def runs(self) -> list[SortedSegment]:
         return [
@@ -43,6 +40,7 @@ class SourceTape:
                 run.largest,
                 run.from_start_of_play,
                 messages=self.messages,
+                id_stream=self.id_stream,
             )
             for run in self.tape.footer.runs
         ]
@@ -55,21 +53,24 @@ class SourceTape:
 class TapeBuilder:
     cache: Cache
     on_events: Callable[[int], None] = lambda count: None
+    growing: bool = False  # an unfinished last line is left for the next run
+    unfinished: list[str] = field(default_factory=list)  # the files that end in one
 
     def close(self) -> None:
         SCAN_POOL.dismiss()
         self.cache.trim()
 
+    def record_stream(
+        self, files: Sequence[DataFile], settings: ReadSettings, pinned: Decisions | None = None
+    ) -> tuple[list[SourceTape], Decisions]:
+        """The tapes of a stream's files, and what was decided from all of them."""
+        return read_decided(files, settings, self.note, self._record_each, pinned)
+
     def record_files(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
-        settings = replace(settings, column_kinds=self._column_kinds(files, settings))
-        try:
-            return [self._record_file(file, settings) for file in files]
-        except DayOrderUnknown:
-            spelling = replace(
-                settings.stream.spelling, day_first=self._is_day_first(files, settings)
-            )
-            settings = replace(settings, stream=replace(settings.stream, spelling=spelling))
-            return [self._record_file(file, settings) for file in files]
+        return self.record_stream(files, settings)[0]
+
+    def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
+        return [self._record_file(file, settings) for file in files]
 
     def record(
         self,
@@ -97,40 +98,12 @@ class TapeBuilder:
 
     def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
         def pieces() -> Iterator[ParseJob]:
-            yield from FORMATS[file.extension].read(file, settings)
+            yield from FORMATS[file.format].read(file, settings)
             file.check_unchanged()
 
         with file.in_use():
-            return self.record(file.content_id, pieces, settings, file.name)
-
-    def _column_kinds(self, files: Sequence[DataFile], settings: ReadSettings) -> dict[str, str]:
-        evidence = [partition_evidence(file) for file in files if file.partitions]
-        for file in files:
-            if survey := FORMATS[file.extension].survey:
-                key = "columns", settings.stream.time_fields
-                found = self.note(
-                    file, key, dict[str, dict[str, str]], partial(survey, file, settings)
-                )
-                evidence.append(
-                    {
-                        column: {kind: f"{file.name}: {cell!r}" for kind, cell in kinds.items()}
-                        for column, kinds in found.items()
-                    }
-                )
-        return decide_kinds(evidence, settings.options.decimal_mark)
-
-    def _is_day_first(self, files: Sequence[DataFile], settings: ReadSettings) -> bool:
-        def survey(file: DataFile) -> dict[str, str]:
-            pieces = FORMATS[file.extension].read(file, settings)
-            return day_order_evidence(_FILE, map_in_order(lambda piece: piece(), pieces), settings)
-
-        evidence: dict[str, str] = {}
-        for file in files:
-            found = self.note(file, ("days", _key(settings)), dict[str, str], partial(survey, file))
-            evidence = {
-                kind: text.replace(_FILE, file.name, 1) for kind, text in found.items()
-            } | evidence
-        return is_day_first(evidence)
+            tape = self.record(file.content_id, pieces, settings, file.name)
+        return replace(tape, id_stream=file.id_stream)
 
     def note(
         self, file: DataFile, key: object, kind: type[Note], survey: Callable[[], Note]

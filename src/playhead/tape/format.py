@@ -47,3 +47,4 @@ class Footer(msgspec.Struct):
     keyed: int = 0
     time_fields: list[str] = []  # the ones that gave a time
     has_headers: bool = False
+    counts: dict[str, int] = {}

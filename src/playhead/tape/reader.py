@@ -69,6 +69,7 @@ class SortedSegment:
     from_start_of_play: bool = False
     shift: int = 0  # added to the tape's times
     messages: Sequence[str] = ()  # file names, where each event is a file
+    id_stream: str = ""  # the name that its event ids are made with, if not the stream's
 
     def __len__(self) -> int:
         return self.stop - self.start

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -40,6 +40,13 @@ class TapeChunk:
     from_start_of_play: bool = False
     time_fields: list[str] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
+    # Numbers to keep with each event, which come back as `Batch.spans`: int32, a row an event.
+    spans: Numbers | None = None
+    counts: dict[str, int] = field(default_factory=dict)  # summed into `Footer.counts`
+
+    def take(self, rows: Numbers) -> "TapeChunk":
+        spans = None if self.spans is None else self.spans[rows]
+        return replace(self, rows=self.rows.take(rows), blobs=self.blobs.take(rows), spans=spans)
 
 
 def make_chunk(
@@ -93,6 +100,8 @@ def _tallied(takes: Iterable[TapeChunk], footer: Footer, rejects: IO[bytes]) -> 
     for take in takes:
         rejects.write(msgspec.json.Encoder().encode_lines(take.rejects))
         footer.rejected += len(take.rejects)
+        for name, count in take.counts.items():
+            footer.counts[name] = footer.counts.get(name, 0) + count
         if not len(take.rows):
             continue
         times = take.rows["time"]
