@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.programs import program
 from tests.standins import guard
+from tests.standins.broker import Broker
 from tests.standins.command import Playhead
 from tests.standins.http import HttpServer
 from tests.standins.hub import Hub
@@ -76,8 +78,32 @@ def http_server():
         yield server
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of the broker go to one process, so that a run starts one."""
+    for item in items:
+        if "running_broker" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("broker"))
+
+
+@pytest.fixture(scope="session")
+def running_broker():
+    program("java")
+    program("mvn")
+    with Broker() as server:
+        yield server
+
+
+@pytest.fixture
+def broker(running_broker):
+    """Apache Kafka, with no topic yet."""
+    yield running_broker
+    running_broker.reset()
+
+
 @pytest.fixture
 def kafka():
+    """The mock cluster, for faults that a real broker cannot be told to have."""
     with Kafka() as cluster:
         yield cluster
 

@@ -26,6 +26,7 @@ class Record(NamedTuple):
     value: bytes | None
     headers: dict[str, bytes]
     timestamp: int  # epoch ms
+    header_list: list[tuple[str, bytes | None]]  # in order, with repeated names
 
     def json(self):
         return json.loads(self.value)
@@ -162,7 +163,7 @@ class Kafka(AbstractContextManager):
                 next_look = time.monotonic() + 0.05
             for message in self._consumer.consume(10_000, 0.02):
                 if not message.error():
-                    record = _record(message)
+                    record = record_of(message)
                     self.records.append(record)
                     self._next_offsets[record.topic, record.partition] = record.offset + 1
 
@@ -177,10 +178,10 @@ def _partitions(client, timeout):
     return {(name, number) for name, topic in topics.items() for number in topic.partitions}
 
 
-def _record(message):
+def record_of(message):
     place = message.topic(), message.partition(), message.offset()
-    headers = dict(message.headers() or ())
-    return Record(*place, message.key(), message.value(), headers, message.timestamp()[1])
+    headers, time = message.headers() or [], message.timestamp()[1]
+    return Record(*place, message.key(), message.value(), dict(headers), time, headers)
 
 
 def _load_library():

@@ -7,8 +7,6 @@ from typing import Any
 from playhead.core.credentials import SignIn
 from playhead.targets.kafka.target import KafkaTarget
 
-_PROTOCOLS = {"plain": "PLAINTEXT", "tls": "SSL", "entra": "SASL_SSL"}
-
 
 def token_scope(target: KafkaTarget) -> str:
     """A token for this scope is good at the first server's host and nowhere else."""
@@ -23,14 +21,15 @@ def client_config(target: KafkaTarget, sign_in: SignIn) -> dict[str, Any]:
         return access.token, float(access.expires_on)
 
     config: dict[str, Any] = {
-        "bootstrap.servers": target.bootstrap_servers,
-        "security.protocol": _PROTOCOLS[target.security],
         "client.id": "playhead",
         # Azure drops a connection that has been idle for four minutes, and tells nobody.
         "socket.keepalive.enable": True,
         "metadata.max.age.ms": 180_000,
         # Without a logger, librdkafka writes to stderr itself.
         "logger": logging.getLogger("confluent_kafka"),
+        **target.properties,
+        "bootstrap.servers": target.bootstrap_servers,
+        "security.protocol": target.protocol,
     }
     if target.ca_file:
         config["ssl.ca.location"] = str(Path(target.ca_file).expanduser())

@@ -1,37 +1,25 @@
 """Sends to Kafka, so that each partition is in the order of play."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from playhead.core import columns
-from playhead.core.batch import Batch, Catalogue, emit_time
+from playhead.core.batch import Batch, emit_time
 from playhead.core.columns import Column, Numbers
-from playhead.core.errors import BadInput
+from playhead.core.headers import header_bytes, unpack_headers
 from playhead.core.stream import CONTROL_FIELDS
-from playhead.core.text import shortened
 from playhead.targets.base import Opening, Sink
-from playhead.targets.kafka.producer import REQUEST_BYTES, KafkaProducer, signed_in
-from playhead.targets.kafka.target import TOPIC_RULE, KafkaTarget, is_topic_name
+from playhead.targets.kafka.connection import signed_in
+from playhead.targets.kafka.producer import REQUEST_BYTES, KafkaProducer
+from playhead.targets.kafka.target import KafkaTarget
 from playhead.targets.payloads import fitting, kept_apart, payloads
 
 _BY_KEY = -1  # in place of a partition
 _MOST_FULL_REQUESTS = 2  # in one send; with more, each event costs more to queue
-
-
-def _topics(target: KafkaTarget, catalogue: Catalogue) -> list[str]:
-    """The topic of each stream."""
-    topics = [target.topic or name for name in catalogue.names]
-    for topic in topics:
-        if not is_topic_name(topic):
-            raise BadInput(
-                f"The stream {shortened(topic)!r} cannot name a Kafka topic: {TOPIC_RULE}.\n"
-                "Nothing was sent. Rename the stream, or send all to one topic with --topic NAME."
-            )
-    return topics
 
 
 class KafkaSink(Sink):
@@ -39,7 +27,7 @@ class KafkaSink(Sink):
     max_event_bytes = REQUEST_BYTES
 
     def __init__(self, target: KafkaTarget, opening: Opening) -> None:
-        self._raw, topics = target.raw, _topics(target, opening.catalogue)
+        self._raw, topics = target.raw, target.topics_of(opening.catalogue.names)
         distinct = sorted(set(topics))
         self._requests = min(len(distinct), _MOST_FULL_REQUESTS)
         self.batch_bytes = REQUEST_BYTES * self._requests
@@ -66,10 +54,13 @@ class KafkaSink(Sink):
     def _records(self, batch: Batch, emitted: bytes) -> Iterator[tuple[Any, ...]]:
         """The arguments of `produce`, by position: keywords would double its cost."""
         apart = kept_apart(batch, self._raw)
+        values = payloads(batch, apart, emitted)
+        if batch.payloads.null_count:  # tombstones
+            values = pc.if_else(batch.payloads.is_valid(), values, None)
         arguments: list[Iterable[Any]] = [
             self._topics[batch.events["stream"]].tolist(),
-            _or_none(payloads(batch, apart, emitted)),
-            repeat(None) if batch.keys is None else _or_none(batch.keys),
+            _listed(values),
+            repeat(None) if batch.keys is None else _listed(batch.keys),
             self._partitions(batch).tolist(),
         ]
         if apart.any():  # two callbacks and a timestamp come first, and 0 is the time of sending
@@ -79,24 +70,36 @@ class KafkaSink(Sink):
     def _partitions(self, batch: Batch) -> Numbers:
         """Left to itself, librdkafka would scatter the records that have no key."""
         streams = batch.events["stream"]
-        has_key = False if batch.keys is None else columns.sizes_of(batch.keys) > 0
+        has_key = False if batch.keys is None else np.asarray(batch.keys.is_valid())
         return np.where(has_key, _BY_KEY, batch.order_hashes() % self._partition_counts[streams])
 
     def close(self) -> None:
         self._producer.close()
 
 
-def _or_none(column: Column) -> list[bytes | None]:
-    """To Kafka, no key is not an empty key, and no value is a tombstone."""
-    if not (is_filled := columns.sizes_of(column) > 0).all():
-        column = pc.if_else(is_filled, column, None)
+def _listed(column: Column) -> list[bytes | None]:
     values: list[bytes | None] = column.to_numpy(zero_copy_only=False).tolist()
     return values
 
 
 def _headers(batch: Batch, apart: Numbers, emitted: bytes) -> Iterable[Any]:
-    scenario = batch.catalogue.scenario.encode()
-    rows = zip(apart, _or_none(batch.stream_names()), _or_none(batch.event_ids()), strict=True)
-    for is_apart, stream, event_id in rows:
-        values = stream, scenario, event_id, emitted
-        yield list(zip(CONTROL_FIELDS, values, strict=True)) if is_apart else None
+    """The recorded headers, and after them the control fields."""
+    stream, scenario, event_id, emit_ts = CONTROL_FIELDS
+    of_scenario, of_send = (scenario, batch.catalogue.scenario.encode()), (emit_ts, emitted)
+    of_stream = [(stream, name.encode()) for name in batch.catalogue.names]
+    packed = repeat(None) if batch.headers is None else _listed(batch.headers)
+    streams, ids = batch.events["stream"].tolist(), _listed(batch.event_ids())
+    return (
+        [*_recorded(headers), of_stream[number], of_scenario, (event_id, its_id), of_send]
+        if is_apart
+        else None
+        for is_apart, headers, number, its_id in zip(
+            apart.tolist(), packed, streams, ids, strict=False
+        )
+    )
+
+
+@lru_cache(maxsize=256)
+def _recorded(packed: bytes | None) -> list[tuple[str, bytes | None]]:
+    headers = unpack_headers(packed)
+    return [(name, header_bytes(value)) for name, value in headers if name not in CONTROL_FIELDS]

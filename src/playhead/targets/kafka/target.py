@@ -1,18 +1,25 @@
 """Apache Kafka, and whatever speaks its protocol."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput, Invalid, Setting
+from playhead.core.text import shortened
 from playhead.targets.base import Finding, Opening, Sink, Target
+from playhead.targets.kafka.properties import parse_properties, read_properties
 from playhead.targets.shared_options import HOST, RawOptions, TrustOptions
 
+if TYPE_CHECKING:
+    from playhead.targets.reader import Reader
+
 _KAFKA_PORT = 9092
+_PROTOCOLS = {"plain": "PLAINTEXT", "tls": "SSL", "entra": "SASL_SSL"}
 TOPIC_RULE = "a topic's name is 1 to 249 of the characters a-z A-Z 0-9 . _ -"
 
 
@@ -47,14 +54,57 @@ class KafkaTarget(RawOptions, TrustOptions, Target):
     security: Literal["plain", "tls", "entra"] = Field(
         "plain", description="No encryption, TLS, or TLS with an Entra token for Event Hubs."
     )
+    # Plain text names a file, which is read at once. A secret is the properties themselves.
+    kafka_config: SecretStr = Field(
+        SecretStr(""),
+        description="Client properties for a password or a client certificate, as kcat takes "
+        "them: a file of name=value lines. A block holds the lines, or a JSON object of them.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_properties(cls, values: Any) -> Any:
+        if not (isinstance(values, Mapping) and (config := values.get("kafka_config"))):
+            return values
+        try:
+            if not isinstance(config, SecretStr):
+                config = SecretStr(read_properties(str(config)))
+            servers = parse_properties(config.get_secret_value()).get("bootstrap.servers")
+        except Invalid as error:
+            raise Invalid(*error.message, ".", option="kafka_config") from None
+        stated = {"bootstrap_servers": servers} if servers else {}
+        return {**stated, **values, "kafka_config": config}
 
     @model_validator(mode="after")
     def _security_fits(self) -> Self:
-        if self.ca_file and self.security == "plain":
-            raise ValueError("--ca-file goes with --security tls or --security entra")
+        tls, entra = Setting("security", "tls"), Setting("security", "entra")
+        kinds = {name.partition(".")[0] for name in self.properties}
         if ".servicebus." in self.bootstrap_servers.lower() and self.security != "entra":
-            raise ValueError("Event Hubs' Kafka endpoint needs --security entra, on port 9093")
+            raise Invalid("Event Hubs' Kafka endpoint needs ", entra, ", on port 9093")
+        if self.security == "entra" and ("sasl" in kinds or self.protocol != "SASL_SSL"):
+            raise Invalid(
+                "its sasl and security lines cannot go with ", entra, option="kafka_config"
+            )
+        if self.security == "tls" and "SSL" not in self.protocol:
+            raise Invalid("its security.protocol has no TLS, against ", tls, option="kafka_config")
+        if self.ca_file and "SSL" not in self.protocol:
+            raise Invalid(Setting("ca_file"), " goes with ", tls, " or ", entra)
+        # librdkafka would pass over them in silence.
+        if unused := [
+            it for it in ("sasl", "ssl") if it in kinds and it.upper() not in self.protocol
+        ]:
+            needed = "SASL_SSL" if "sasl" in kinds else "SSL"
+            words = f"its {unused[0]} lines need the line security.protocol={needed}"
+            raise Invalid(words, option="kafka_config")
         return self
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return parse_properties(self.kafka_config.get_secret_value())
+
+    @property
+    def protocol(self) -> str:
+        return self.properties.get("security.protocol", _PROTOCOLS[self.security]).upper()
 
     @property
     def address(self) -> str:
@@ -66,10 +116,30 @@ class KafkaTarget(RawOptions, TrustOptions, Target):
         server = urlsplit("//" + self.bootstrap_servers.split(",")[0])
         return server.hostname or "", server.port or _KAFKA_PORT
 
+    def topics_of(self, streams: Sequence[str]) -> list[str]:
+        """The topic of each stream."""
+        if self.topic:
+            return [self.topic] * max(len(streams), 1)
+        for stream in streams:
+            if not is_topic_name(stream):
+                raise BadInput(
+                    f"The stream {shortened(stream)!r} cannot name a Kafka topic: {TOPIC_RULE}.\n"
+                    "Nothing was sent. Rename the stream, or send all to one topic with ",
+                    Setting("topic"),
+                    ".",
+                )
+        return list(streams)
+
     def open(self, opening: Opening) -> Sink:
         from playhead.targets.kafka.sink import KafkaSink
 
         return KafkaSink(self, opening)
+
+    def open_reader(self, topics: Sequence[str], sign_in: SignIn) -> "Reader":
+        from playhead.targets.kafka.connection import signed_in
+        from playhead.targets.kafka.reader import KafkaReader
+
+        return KafkaReader(self, sorted(set(self.topics_of(topics))), signed_in(self, sign_in))
 
     def examine(self, sign_in: SignIn) -> Iterator[Finding]:
         from playhead.targets.doctor import examine_remote
