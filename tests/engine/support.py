@@ -82,7 +82,7 @@ class Memory(api.Sink):
 
 
 def target_of(sink, name="memory"):
-    class CliInput(api.Target):
+    class Given(api.Target):
         @property
         def address(self):
             return name
@@ -90,7 +90,7 @@ def target_of(sink, name="memory"):
         def open(self, opening):
             return sink
 
-    return CliInput()
+    return Given()
 
 
 def replay_lines(scenario, **options):
@@ -134,7 +134,7 @@ def arrivals_of(scenario, *, cost=0.0, oversleep=0.0, store=None, **options):
     sink = Memory(timer, cost)
     playback = Playback(schedule_of(scenario, **options), target_of(sink), timer=timer, store=store)
     with playback:
-        timer.is_idle = lambda: (it := playback.player.status()).acknowledged == it.position
+        timer.is_idle = lambda: (it := playback.status()).acknowledged == it.position
         assert playback.wait(60)
     return np.array(sink.arrivals), playback.report
 

@@ -11,6 +11,7 @@ from playhead import api
 from playhead.core.errors import BadInput, DeliveryFailed, PassingError
 from playhead.core.options import RetryOptions
 from playhead.play.checkpoint import parse_checkpoint
+from playhead.play.commands import Stop
 from tests.engine.support import Gate, Memory, at, schedule_of, target_of, timed, with_fixtures
 from tests.standins import wait_until
 
@@ -110,8 +111,8 @@ def test_a_stop_with_a_stalled_sink_saves_only_what_was_acknowledged(scenario, s
     gate = Gate(room=2)
 
     def stop_when_stalled(playback):
-        if playback.player.status().sent == 2:
-            playback.player.stop()
+        if playback.status().sent == 2:
+            playback.obey(Stop())
 
     schedule = schedule_of(scenario({"a.ndjson": timed(*range(9))}))
     report = api.send(schedule, target_of(gate), store=store, watch=stop_when_stalled)

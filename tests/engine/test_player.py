@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from playhead.play.commands import Follow, Mute, Pause, Resume, Seek, Speed, Step, Stop
 from playhead.play.playback import Playback
 from tests.engine.support import Gate, Memory, schedule_of, target_of, timed
 from tests.standins import wait_until
@@ -23,7 +24,10 @@ class HandTimer:
 
 class Bench:
     def __init__(self, playback, sink, timer):
-        self.playback, self.player, self.sink, self.timer = playback, playback.player, sink, timer
+        self.playback, self.sink, self.timer = playback, sink, timer
+
+    def obey(self, command):
+        return self.playback.obey(command).result(60)
 
     def after(self, seconds):
         """The `n` of every event that has arrived once that much more time has passed."""
@@ -36,7 +40,7 @@ class Bench:
         looks = self.timer.looks
         wait_until(lambda: self.timer.looks > looks + 2)
         if not isinstance(self.sink, Gate):
-            wait_until(lambda: (it := self.player.status()).acknowledged == it.position)
+            wait_until(lambda: (it := self.playback.status()).acknowledged == it.position)
 
 
 @pytest.fixture
@@ -55,47 +59,49 @@ def play(scenario):
 def test_pause_step_resume_and_speed_send_no_burst(play):
     bench = play({"a.ndjson": timed(*range(20))})
     assert bench.after(1.5) == [0, 1]
-    bench.player.pause()
+    bench.obey(Pause())
     assert bench.after(5) == [0, 1]
-    assert bench.player.step() == 2
+    assert bench.obey(Step()).position == 3
     assert bench.after(5) == [0, 1, 2]
-    bench.player.resume()
+    bench.obey(Resume())
     assert bench.after(0.9) == [0, 1, 2]
-    bench.player.set_speed(10)
+    bench.obey(Speed(10))
     assert bench.after(0.12) == [0, 1, 2, 3, 4]
 
 
 def test_seek_skips_forward_and_repeats_backward(play):
     bench = play({"a.ndjson": timed(*range(10))})
     assert bench.after(0) == [0]
-    bench.player.seek(8)
+    bench.obey(Seek(index=8))
     assert bench.after(5) == [0, 8, 9]
-    assert bench.player.status().state == "ended"
-    bench.player.seek(1)
+    assert bench.playback.status().state == "ended"
+    bench.obey(Seek(index=1))
+    assert bench.after(5) == [0, 8, 9]
+    bench.obey(Resume())
     assert bench.after(0.5) == [0, 8, 9, 1]
 
 
 def test_an_outside_clock_sends_what_it_passed_and_repeats_nothing(play):
     bench = play({"a.ndjson": timed(*range(10))})
-    bench.player.follow(3.5, 0)
+    bench.obey(Follow(3.5, 0))
     assert bench.after(5) == [0, 1, 2, 3]
-    bench.player.follow(1, 1)
+    bench.obey(Follow(1, 1))
     assert bench.after(2.5) == [0, 1, 2, 3]
     assert bench.after(1) == [0, 1, 2, 3, 4]
 
 
 def test_muted_streams_are_passed_over_by_play_and_step(play):
     bench = play({"a.ndjson": timed(0, 2, 4), "b.ndjson": timed(1, 3)})
-    bench.player.mute(["b"])
+    bench.obey(Mute(("b",)))
     assert bench.after(2) == [0, 1]
-    assert bench.player.step() == 4
+    assert bench.obey(Step()).position == 5
     assert bench.after(0) == [0, 1, 2]
 
 
 def test_stop_acts_during_a_silence_of_four_days(play):
     bench = play({"a.ndjson": timed(0, 4 * 86400)})
     assert bench.after(60) == [0]
-    bench.player.stop()
+    bench.obey(Stop())
     assert bench.playback.wait(10)
 
 
@@ -103,7 +109,7 @@ def test_a_stalled_sink_bounds_the_backlog_and_shows_as_lag(play):
     gate = Gate(room=3)
     bench = play({"a.ndjson": timed(0, 0.001, 0.002)}, gate, loop=True)
     wait_until(lambda: len(bench.after(100)) == 3)
-    status = bench.player.status()
+    status = bench.playback.status()
     assert status.acknowledged == 3
     assert status.position < 3000
     assert status.lag > 99
@@ -116,5 +122,5 @@ def test_the_rate_cap_holds_when_a_stall_ends(play):
     for _ in range(12):
         bench.after(0.25)
     gate.opened.set()
-    wait_until(lambda: bench.player.status().sent == 5)
+    wait_until(lambda: bench.playback.status().sent == 5)
     assert len(bench.after(0.5)) == 5

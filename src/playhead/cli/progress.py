@@ -41,13 +41,15 @@ class Progress:
             self._next = now + _SILENT_SECONDS
         if now < self._next or self._quiet:
             return
-        status = playback.player.status()
+        status = playback.status()
         share = f" ({status.acknowledged / status.end:.0%})" if status.end else ""
+        rate = (status.sent - self._sent) / (now - self._shown_at)
         parts = [
-            f"Sending: {counted(status.sent, 'event')}{share}",
-            f"{(status.sent - self._sent) / (now - self._shown_at):,.0f}/s",
+            "Connecting"
+            if status.state == "connecting"
+            else f"Sending: {counted(status.sent, 'event')}{share}, {rate:,.0f}/s",
             status.lag_note,
-            f"retries {playback.retrier.retries:,}" if playback.retrier.retries else "",
+            f"retries {status.retries:,}" if status.retries else "",
         ]
         self._sent = status.sent
         self._show(", ".join(filter(None, parts)))

@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, get_origin
 
+import msgspec
 from pydantic import create_model
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from playhead.core.errors import BadInput
 from playhead.core.secrets import refuse_shared_keys
+
+# One value of these may hold commas of its own.
+_NOT_SPLIT = ("where", "set", "header")
 
 
 class _Settings(BaseSettings):
@@ -24,6 +29,7 @@ class _Settings(BaseSettings):
     cache_dir: str | None = None
     cache_gb: str | None = None
     blob_endpoint: str | None = None
+    mask_key: str | None = None
 
 
 def read_settings(fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
@@ -39,8 +45,13 @@ def read_settings(fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
         # The engine reads these itself, and so do the workers that this process starts.
         os.environ[f"PLAYHEAD_{name.upper()}"] = values.pop(name)
     return {
-        name: [part.strip() for part in text.split(",")]
-        if get_origin(fields[name].annotation) is list
-        else text
+        name: _values(name, text) if get_origin(fields[name].annotation) is list else text
         for name, text in values.items()
     }
+
+
+def _values(name: str, text: str) -> list[str]:
+    """Those of a repeatable option: a JSON array, or else with commas between them."""
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(text, type=list[str])
+    return [text] if name in _NOT_SPLIT else [part.strip() for part in text.split(",")]

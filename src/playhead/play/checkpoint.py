@@ -1,20 +1,26 @@
 """The position up to which everything is acknowledged, and what it is a position in."""
 
 import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated, Protocol, runtime_checkable
 
 import msgspec
 import xxhash
 
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting, Words
+from playhead.core.locks import lock_file
 from playhead.order.schedule import ENDLESS, Schedule
 from playhead.shape.retime import Retiming, begin_retiming
+from playhead.targets.base import Target
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 _MOST_BYTES = 65_536
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=ENDLESS)]
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 
 class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,9 +31,11 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     target: str
     retiming: Retiming
     position: Count = 0
-    skipped: Annotated[int, msgspec.Meta(ge=-ENDLESS, le=ENDLESS)] = (
-        0  # positions that seeks passed over
-    )
+    skipped: Annotated[int, msgspec.Meta(ge=-ENDLESS, le=ENDLESS)] = 0  # passed over by seeks
+    # Version 1 has none of the rest.
+    seconds: Seconds = 0.0  # of play so far
+    command: Count = 0  # the number of the last one that was obeyed
+    began: Seconds = 0.0  # since 1970, before the first event was sent
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
@@ -38,6 +46,13 @@ class CheckpointStore(Protocol):
 
     def load(self) -> str | None: ...
     def save(self, checkpoint: str) -> None: ...
+
+
+@runtime_checkable
+class Claimable(Protocol):
+    """A store that keeps a second sender out while the first has it."""
+
+    def claim(self) -> AbstractContextManager[None]: ...
 
 
 class CheckpointMismatch(BadInput):
@@ -51,6 +66,26 @@ class CheckpointFile:
     def __str__(self) -> str:
         return str(self._path)
 
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        path = self._path.resolve()
+        with ExitStack() as claimed:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                claimed.enter_context(lock_file(path.with_name(f".{path.name}.lock")))
+            except BlockingIOError:
+                raise BadInput(
+                    f"{self} is in use by a replay that is still running. Nothing was sent. "
+                    "Wait for it to end, or stop it.",
+                    option="checkpoint",
+                ) from None
+            except OSError as error:
+                raise self._unusable("written", error) from None
+            yield
+
+    def _unusable(self, how: str, error: OSError) -> BadInput:
+        return BadInput(f"{self} cannot be {how}: {error.strerror}.", option="checkpoint")
+
     def load(self) -> str | None:
         try:
             with self._path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -58,7 +93,7 @@ class CheckpointFile:
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise BadInput(f"--checkpoint: {self} cannot be read: {error.strerror}.") from None
+            raise self._unusable("read", error) from None
 
     def save(self, checkpoint: str) -> None:
         draft = self._path.with_name(f".{self._path.name}.part")
@@ -70,10 +105,10 @@ class CheckpointFile:
                 os.fsync(file.fileno())
             draft.replace(self._path)
         except OSError as error:
-            raise BadInput(f"--checkpoint: {self} cannot be written: {error.strerror}.") from None
+            raise self._unusable("written", error) from None
 
 
-def new_checkpoint(schedule: Schedule, target: str) -> Checkpoint:
+def new_checkpoint(schedule: Schedule, target: Target) -> Checkpoint:
     timeline = schedule.timeline
     counts = timeline.counts()
     keys = [stream.key for stream in timeline.catalogue.streams if counts[stream.name]]
@@ -81,18 +116,19 @@ def new_checkpoint(schedule: Schedule, target: str) -> Checkpoint:
         scenario=timeline.catalogue.scenario,
         events=len(timeline),
         fingerprint=xxhash.xxh3_128_hexdigest(msgspec.json.encode([timeline.fingerprint, keys])),
-        target=target,
+        target=target.identity,
         retiming=begin_retiming(schedule),
+        began=time.time(),
     )
 
 
 def parse_checkpoint(text: str, place: object) -> Checkpoint:
     try:
         version = msgspec.json.decode(text, type=_Versioned).version
-        if version != CHECKPOINT_VERSION:
+        if not 1 <= version <= CHECKPOINT_VERSION:
             raise BadInput(
-                f"{place}: is a checkpoint of version {version}, and this Playhead reads version "
-                f"{CHECKPOINT_VERSION}. Upgrade Playhead."
+                f"{place}: is a checkpoint of version {version}, and this Playhead reads versions "
+                f"1 to {CHECKPOINT_VERSION}. Upgrade Playhead."
             )
         return msgspec.json.decode(text, type=Checkpoint)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -103,21 +139,43 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def check_match(saved: Checkpoint, wanted: Checkpoint, place: object) -> None:
-    if saved.scenario != wanted.scenario:
-        reason = f"scenario {saved.scenario}, not {wanted.scenario}"
-    elif saved.target != wanted.target:
-        reason = f"the target {saved.target}, not {wanted.target}"
-    elif saved.fingerprint != wanted.fingerprint:
-        reason = (
-            f"other data: {saved.events:,} events then, {wanted.events:,} now. "
-            "The records, the streams, the window or the key have changed"
-        )
-    elif saved.retiming.mode != wanted.retiming.mode:
-        reason = f"--retime {saved.retiming.mode}, not {wanted.retiming.mode}"
-    else:
-        return
+def saved_checkpoint(
+    store: CheckpointStore, schedule: Schedule, target: Target, wanted: Checkpoint
+) -> Checkpoint | None:
+    """The one to go on from, in today's version. `wanted` is what a new one would be."""
+    if (text := store.load()) is None:
+        return None
+    saved = parse_checkpoint(text, store)
+    if saved.version == 1:
+        saved = _from_version_1(saved, schedule, target)
+    if not (reason := _difference(saved, wanted)):
+        return saved
+    if not saved.position:
+        return None  # nothing was acknowledged, so it binds nothing
     raise CheckpointMismatch(
-        f"{place}: this checkpoint is for {reason}.\n"
-        "Run with the earlier options and data, or delete the checkpoint to start over."
+        "this checkpoint is for ",
+        *reason,
+        ".\nRun with the earlier options and data, or delete the checkpoint to start over.",
+        place=str(store),
     )
+
+
+def _from_version_1(saved: Checkpoint, schedule: Schedule, target: Target) -> Checkpoint:
+    """It knew a target by its address alone."""
+    identity = target.identity if saved.target == target.address else saved.target
+    return msgspec.structs.replace(saved, version=CHECKPOINT_VERSION, target=identity)
+
+
+def _difference(saved: Checkpoint, wanted: Checkpoint) -> list[Words]:
+    if saved.scenario != wanted.scenario:
+        return [f"scenario {saved.scenario}, not {wanted.scenario}"]
+    if saved.target != wanted.target:
+        return [f"the target {saved.target}, not {wanted.target}"]
+    if saved.fingerprint != wanted.fingerprint:
+        return [
+            f"other data: {saved.events:,} events then, {wanted.events:,} now. "
+            "The records, the streams, the window, the key or the shape have changed"
+        ]
+    if saved.retiming.mode != wanted.retiming.mode:
+        return [Setting("retime", saved.retiming.mode), f", not {wanted.retiming.mode}"]
+    return []

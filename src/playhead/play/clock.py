@@ -28,7 +28,10 @@ class SystemTimer:
 
 @dataclass(frozen=True, slots=True)
 class Clock:
-    """At `time` on the timer, play stood at `offset`. Pause, seek and speed make a new clock."""
+    """At `time` on the timer, play stood at `offset`. Pause, seek and speed make a new clock.
+
+    Until the target is open, `time` is infinite.
+    """
 
     time: float
     offset: float
@@ -38,7 +41,7 @@ class Clock:
     def offset_at(self, now: float) -> float:
         if self.paused or self.speed is None:
             return self.offset
-        return self.offset + (now - self.time) * self.speed
+        return self.offset + max(now - self.time, 0.0) * self.speed
 
     def due(self, offsets: Offsets) -> Offsets:
         """When offsets are reached. NaN while there is no pace to be late against."""

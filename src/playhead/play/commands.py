@@ -32,8 +32,9 @@ class Speed(_Command, frozen=True):
 class Seek(_Command, frozen=True):
     """Go on from a place in the pass that is playing. A play that has ended stays paused."""
 
-    offset: float = 0.0  # scenario seconds from the start of the pass
-    index: int | None = None  # of an event in the pass, in place of an offset
+    # Scenario seconds from the start of the pass. Beside an index, it lies in the silence before.
+    offset: float | None = None
+    index: int | None = None  # of an event in the pass
 
 
 class Follow(_Command, frozen=True):

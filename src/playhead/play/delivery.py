@@ -2,9 +2,11 @@
 
 import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,37 +24,54 @@ _LEAST_BACKLOG_SINGLY, _LEAST_BACKLOG_BATCHED = 32, 2048
 _BACKLOG_BYTES_PER_LANE, _MOST_BACKLOG_BYTES = 6 * MEGABYTE, 64 * MEGABYTE
 
 
+class Backlog(NamedTuple):
+    sent: int = 0
+    oldest: int | None = None  # the lowest position that is not acknowledged
+    due: float = math.nan  # the earliest time at which such an event was due
+    owed_since: float = math.inf  # the last answer of the slowest lane that has events
+
+
 class Delivery:
-    """All its state is guarded by `lock`, which the player shares."""
+    """Its lock is its own. `on_change` hears of each acknowledgement, and of a failure."""
 
     def __init__(
-        self, sink: Sink, streams: int, retrier: Retrier, timer: Timer, max_rate: float | None
+        self,
+        sink: Sink,
+        streams: int,
+        retrier: Retrier,
+        timer: Timer,
+        cap: RateCap | None,
+        on_change: Callable[..., None],
     ) -> None:
-        self.lock = threading.RLock()
         self.tally = Tally(streams)
         self.unacknowledged = 0
         self.error: BaseException | None = None
-        # Called, under the lock, on each acknowledgement and on a failure.
-        self.on_change: Callable[[], None] = lambda: None
         self._sink, self._retrier, self._timer = sink, retrier, timer
-        self._cap = RateCap(max_rate) if max_rate else None
+        self._cap, self._on_change, self._lock = cap, on_change, threading.RLock()
         self._recent = Recent(_BACKLOG_SECONDS)
         self._least = _LEAST_BACKLOG_BATCHED if sink.batch_bytes else _LEAST_BACKLOG_SINGLY
         self._free_bytes = min(sink.lanes * _BACKLOG_BYTES_PER_LANE, _MOST_BACKLOG_BYTES)
         # A batch stays at the head of its queue until it is acknowledged.
         self._queues: dict[int, tuple[deque[Batch], threading.Condition]] = {}
+        self._owed_since: dict[int, float] = {}
         self._threads: list[threading.Thread] = []
-        self.closed = False
+        self._is_closed = False
+        self._open_lane(0)
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self._is_closed or self.error is not None
 
     def room(self, now: float) -> tuple[int, float]:
         """How many events may be submitted now and, if none, when that changes by itself."""
-        room = max(self._recent.total(now), self._least) - self.unacknowledged
-        if room <= 0 or self._free_bytes <= 0:
-            return 0, math.inf
-        if self._cap is None:
-            return room, now
-        allowed, again = self._cap.allowance(now, self.unacknowledged)
-        return min(allowed, room), again
+        with self._lock:
+            room = max(self._recent.total(now), self._least) - self.unacknowledged
+            if room <= 0 or self._free_bytes <= 0:
+                return 0, math.inf
+            if self._cap is None:
+                return room, now
+            allowed, again = self._cap.allowance(now, self.unacknowledged)
+            return min(allowed, room), again
 
     def routed(self, batch: Batch) -> Batch:
         """With each event's lane noted. It needs no lock, and is best done for many at once."""
@@ -61,14 +80,18 @@ class Delivery:
         return batch
 
     def submit(self, batch: Batch) -> None:
-        self.unacknowledged += len(batch)
-        self._free_bytes -= batch.nbytes
-        if self._cap:
-            self._cap.spend(len(batch))
-        for lane, part in self._by_lane(batch):
-            queue, filled = self._queues.get(lane) or self.open_lane(lane)
-            queue.append(part)
-            filled.notify()
+        parts = list(self._by_lane(batch))
+        with self._lock:
+            self.unacknowledged += len(batch)
+            self._free_bytes -= batch.nbytes
+            if self._cap:
+                self._cap.spend(len(batch))
+            for lane, part in parts:
+                queue, filled = self._queues.get(lane) or self._open_lane(lane)
+                if not queue:
+                    self._owed_since[lane] = self._timer.now()
+                queue.append(part)
+                filled.notify()
 
     def _by_lane(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
         lanes = batch.events["lane"]
@@ -85,8 +108,8 @@ class Delivery:
         for lane in used:
             yield lane, batch[order[ends[lane] - counts[lane] : ends[lane]]]
 
-    def open_lane(self, lane: int) -> tuple[deque[Batch], threading.Condition]:
-        self._queues[lane] = deque(), threading.Condition(self.lock)
+    def _open_lane(self, lane: int) -> tuple[deque[Batch], threading.Condition]:
+        self._queues[lane] = deque(), threading.Condition(self._lock)
         thread = threading.Thread(
             target=self._run, args=[lane], name=f"playhead-lane-{lane}", daemon=True
         )
@@ -94,22 +117,24 @@ class Delivery:
         thread.start()
         return self._queues[lane]
 
-    def oldest(self) -> tuple[int, float] | None:
-        """The lowest position that is not acknowledged, and the earliest time one was due."""
-        heads = [part.events[0] for queue, _ in self._queues.values() for part in queue]
-        if not heads:
-            return None
-        return min(int(head["position"]) for head in heads), min(
-            float(head["due"]) for head in heads
-        )
+    def backlog(self) -> Backlog:
+        with self._lock:
+            heads = [part.events[0] for queue, _ in self._queues.values() for part in queue]
+            owed = [self._owed_since[lane] for lane, (queue, _) in self._queues.items() if queue]
+            if not heads:
+                return Backlog(self.tally.sent)
+            oldest = min(int(head["position"]) for head in heads)
+            return Backlog(
+                self.tally.sent, oldest, min(float(it["due"]) for it in heads), min(owed)
+            )
 
     def close(self, within: float) -> None:
         """Let the lanes end. One that is stuck in a call is left behind."""
-        with self.lock:
-            self.closed = True
+        with self._lock:
+            self._is_closed = True
             for _, filled in self._queues.values():
                 filled.notify()
-            self.on_change()
+        self._on_change(has_failed=True)
         deadline = self._timer.now() + within
         for thread in self._threads:
             thread.join(max(deadline - self._timer.now(), 0))
@@ -120,17 +145,16 @@ class Delivery:
                 while batch := self._next(lane):
                     self._send(lane, batch)
         except BaseException as error:
-            with self.lock:
-                self.error = self.error or error
-                self.on_change()
+            self.error = self.error or error
+            self._on_change(has_failed=True)
 
     def _next(self, lane: int) -> Batch | None:
         """The head of the queue, topped up with what has gathered behind it."""
         queue, filled = self._queues[lane]
-        with self.lock:
-            while not queue and not self.closed:
+        with self._lock:
+            while not queue and not self._is_closed:
                 filled.wait()
-            if self.closed or self.error:
+            if self._is_closed or self.error:
                 return None
             parts, size = [], 0
             for part in queue:
@@ -140,7 +164,7 @@ class Delivery:
         if len(parts) == 1:
             return parts[0]
         batch = Batch.concat(parts)
-        with self.lock:
+        with self._lock:
             for _ in parts:
                 queue.popleft()
             queue.appendleft(batch)
@@ -154,19 +178,23 @@ class Delivery:
             handed_over = self._timer.now()
             return self._sink.send(lane, batch)
 
+        began, cpu_before = self._timer.now(), time.thread_time()
         count = self._retrier.call(attempt)
+        cpu = time.thread_time() - cpu_before
         done, rest = (batch, None) if count == len(batch) else (batch[:count], batch[count:])
-        with self.lock:
+        with self._lock:
             queue, now = self._queues[lane][0], self._timer.now()
             queue.popleft()
             if rest:
                 queue.appendleft(rest)
             self.unacknowledged -= count
             self._free_bytes += done.nbytes
+            self._owed_since[lane] = now
             self.tally.add(done.events, handed_over)
+            self.tally.waited[lane] += now - began - cpu
             # Over a slow link the backlog must cover two round trips, or lanes would run dry.
             self._recent.seconds = max(_BACKLOG_SECONDS, min(2 * (now - handed_over), 10.0))
             self._recent.add(now, count)
             if self._cap:
-                self._cap.acknowledged.add(now, count)
-            self.on_change()
+                self._cap.acknowledge(now, count)
+        self._on_change(has_failed=False)

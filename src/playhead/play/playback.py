@@ -1,29 +1,36 @@
 """One play of a schedule to a target, from opening the sink to the last checkpoint."""
 
 import logging
+import math
 import threading
+from concurrent.futures import Future, InvalidStateError
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from types import TracebackType
-from typing import Self
+from types import SimpleNamespace, TracebackType
+from typing import Any, Self
 
 from msgspec.structs import replace as with_changes
 
 from playhead.core.credentials import SignIn, default_chain
 from playhead.core.options import RetryOptions
 from playhead.order.schedule import Schedule
-from playhead.play import preflight
+from playhead.play import commands, preflight
 from playhead.play.checkpoint import (
     Checkpoint,
     CheckpointStore,
-    check_match,
+    Claimable,
     new_checkpoint,
-    parse_checkpoint,
+    saved_checkpoint,
 )
-from playhead.play.clock import SystemTimer, Timer
-from playhead.play.delivery import Delivery
-from playhead.play.player import Player
+from playhead.play.clock import Clock, SystemTimer, Timer
+from playhead.play.commands import Command, Stop
+from playhead.play.delivery import Backlog, Delivery
+from playhead.play.player import Order, Output, Player
+from playhead.play.rates import RateCap
 from playhead.play.report import Outcome, Report, blank_report
-from playhead.play.retry import Retrier
+from playhead.play.retry import Abandoned, Retrier
+from playhead.play.status import Cursor, Status, status_of
+from playhead.play.throughput import throughput_of
 from playhead.shape.retime import Retimer, begin_retiming
 from playhead.targets.base import Opening, Sink, Target
 
@@ -36,11 +43,9 @@ _DRAIN_SECONDS, _CLOSE_SECONDS = 0.8, 0.2
 
 
 class Playback:
-    """Entering opens the target and starts the player on its own thread. Leaving stops it,
-    saves the checkpoint, and raises what made the delivery fail.
+    """`start` returns at once, and `close` ends it however far it came. Between them, any thread
+    may call `obey` and `status`. `with` does both, and also waits until the target is open.
     """
-
-    player: Player
 
     def __init__(
         self,
@@ -58,125 +63,235 @@ class Playback:
         self.schedule, self.target = schedule, target
         self._sign_in, self._store = sign_in or default_chain(), store
         self._timer, self._paused, self._linger = timer or SystemTimer(), paused, linger
-        self._abandon, self._done = threading.Event(), threading.Event()
-        budget = (retry or schedule.timeline.catalogue.options).retry_budget or float("inf")
-        self.retrier = Retrier(budget, self._abandon)
-        self._checkpoint, self._is_resuming = self._find_checkpoint()
-        self._start = self._checkpoint.position if self._checkpoint else 0
-        # Set once the play is over, however it ended, and at once if there is nothing to send.
-        self.report: Report | None = None
-        if self._start >= schedule.end:
-            outcome: Outcome = "already finished" if schedule.end else "empty"
-            self.report = replace(
-                blank_report(schedule, target.address, outcome), position=self._start
-            )
-
-    def _find_checkpoint(self) -> tuple[Checkpoint | None, bool]:
-        if self._store is None:
-            return None, False
-        wanted = new_checkpoint(self.schedule, self.target.address)
-        if (text := self._store.load()) is None:
-            return wanted, False
-        saved = parse_checkpoint(text, self._store)
-        check_match(saved, wanted, self._store)
-        return saved, True
-
-    def __enter__(self) -> Self:
-        opening = Opening(self.schedule.timeline.catalogue, self._sign_in, self._is_resuming)
-        self._sink = self.retrier.call(lambda: self.target.open(opening), _OPENING_BUDGET)
-        try:
-            self._prepare(self._sink)
-        except BaseException:
-            self._close_sink()
-            raise
+        self._abandon, self._open, self._done = (threading.Event() for _ in range(3))
+        budget = (retry or schedule.timeline.catalogue.options).retry_budget or math.inf
+        self.retrier, self._claim = Retrier(budget, self._abandon), ExitStack()
+        self._handover = threading.Lock()  # of the open sink, which `close` may overtake
+        self._sink: Sink | None = None
+        self._delivery: Delivery | None = None
+        self._failure: BaseException | None = None
         self._began = self._ended = self._timer.now()
-        try:
-            threading.Thread(target=self._play, name="playhead-player", daemon=True).start()
-        except BaseException as error:  # events may be on their way before `start` returns
-            self.__exit__(type(error), error, None)
-            raise
-        return self
+        self.checkpoint: Checkpoint | None = None  # as it was last saved
+        self.report: Report | None = None  # set by `close`, however the play ended
 
-    def _prepare(self, sink: Sink) -> None:
-        schedule, checkpoint = self.schedule, self._checkpoint
-        preflight.refuse_oversized(schedule.timeline, sink, self.target)
-        if checkpoint and not self._is_resuming:
-            # Opening took time, and a shifted first event is to be now.
-            checkpoint = self._checkpoint = with_changes(
-                checkpoint, retiming=begin_retiming(schedule)
-            )
-        retimer = Retimer(schedule, checkpoint.retiming if checkpoint else begin_retiming(schedule))
-        if checkpoint and self._store:
-            if sink.held:
-                self._start = max(sink.held.count + checkpoint.skipped, 0)
-                preflight.refuse_foreign_output(schedule, retimer, sink, self._start, self.target)
-            self._store.save(checkpoint.to_json())
-        self._skipped_before = checkpoint.skipped if checkpoint else 0
-        streams = len(schedule.timeline.catalogue.streams)
-        self._delivery = Delivery(
-            sink, streams, self.retrier, self._timer, schedule.options.max_rate
-        )
-        self._delivery.open_lane(0)
-        self.player = Player(
-            schedule,
-            self._delivery,
-            retimer,
-            self._timer,
-            position=self._start,
-            paused=self._paused,
-        )
-
-    def _play(self) -> None:
-        try:
-            self.player.run(linger=self._linger)
-        except BaseException as error:
-            self._delivery.error = self._delivery.error or error
-        finally:
-            self._ended = self._timer.now()
+    def start(self) -> None:
+        """Raises if the checkpoint cannot be used. `close` must follow in any case."""
+        schedule, saved = self.schedule, None
+        if self._store is not None:
+            if isinstance(self._store, Claimable):
+                self._claim.enter_context(self._store.claim())
+            wanted = new_checkpoint(schedule, self.target)
+            saved = saved_checkpoint(self._store, schedule, self.target, wanted)
+            self.checkpoint = saved or wanted
+        self._is_resuming, self._seconds_before = saved is not None, saved.seconds if saved else 0.0
+        self._start = position = saved.position if saved else 0
+        offset = schedule.offset_at(min(position, schedule.end - 1)) if schedule.end else 0.0
+        # A resumed play begins at its next event, so nothing is overdue.
+        clock = Clock(math.inf, offset if position else 0.0, schedule.speed, self._paused)
+        cursor = Cursor(position, schedule.end, offset, clock)
+        if saved:
+            cursor = cursor._replace(skipped=saved.skipped, command=saved.command)
+        self._player = Player(schedule, self._timer, cursor)
+        if not schedule.end or (self._is_finished and not self.target.knows_its_events):
             self._done.set()
+        else:
+            threading.Thread(target=self._play, name="playhead-player", daemon=True).start()
+
+    @property
+    def _is_finished(self) -> bool:
+        duration = self.schedule.options.duration or math.inf
+        return self._start >= self.schedule.end or self._seconds_before >= duration
+
+    def obey(self, command: Command, number: int | None = None) -> "Future[Status]":
+        """It never blocks. The status comes once the command is obeyed, or the play is over.
+
+        Numbers rise from 1, and are for a play with a checkpoint, which notes the last one.
+        """
+        answer: Future[Status] = Future()
+
+        def on_done() -> None:
+            with suppress(InvalidStateError):
+                answer.set_result(self.status())
+
+        self._player.order(Order(command, number if self._store else None, on_done))
+        if self._done.is_set():
+            on_done()
+        return answer
+
+    def status(self) -> Status:
+        """It waits neither for the disk nor for the target."""
+        return self._status_at(self._player.cursor)
+
+    def _status_at(self, cursor: Cursor) -> Status:
+        backlog = self._delivery.backlog() if self._delivery else Backlog(owed_since=self._began)
+        return status_of(cursor, backlog, self.retrier, self._timer.now())
 
     def wait(self, seconds: float | None = None) -> bool:
         """Whether the play is over, after waiting that long for it."""
         return self._done.wait(seconds)
 
+    def wait_until_open(self) -> None:
+        """Or until the play is over, as when the target cannot be opened."""
+        while not (self._open.wait(0.02) or self._done.is_set()):
+            pass
+
+    @property
+    def player(self) -> Any:
+        def do(command: Command) -> Status:
+            return self.obey(command).result()
+
+        count = len(self.schedule.timeline)
+        return SimpleNamespace(
+            status=self.status,
+            pause=lambda: do(commands.Pause()),
+            resume=lambda: do(commands.Resume()),
+            step=lambda: do(commands.Step()),
+            stop=lambda: do(Stop()),
+            set_speed=lambda speed: do(commands.Speed(speed)),
+            seek=lambda at, offset=None: do(commands.Seek(offset, at % count)),
+            follow=lambda offset, speed: do(commands.Follow(offset, speed)),
+            mute=lambda streams: do(commands.Mute(tuple(streams))),
+            set_loop=lambda loop: do(commands.Loop(loop)),
+            send=lambda at: do(commands.Send(at)),
+        )
+
+    @property
+    def wants_saving(self) -> bool:
+        """A seek holds play until its checkpoint is saved, so that no crash can repeat it."""
+        return self._player.wants_saving
+
     def save(self) -> None:
         """Store the position. It runs on the caller's thread, and so never holds up sending."""
-        if self._checkpoint is None or self._store is None:
+        if not (self.checkpoint and self._store and self._sink):
             return
-        with self._delivery.lock:
-            status = self.player.status()
-            played = status.sent + self._delivery.unacknowledged
-        skipped = self._skipped_before + status.position - self._start - played
-        checkpoint = with_changes(self._checkpoint, position=status.acknowledged, skipped=skipped)
-        if checkpoint != self._checkpoint:
+        cursor = self._player.cursor
+        if cursor.clock.time == math.inf:
+            return
+        until = self._ended if self._done.is_set() else self._timer.now()
+        checkpoint = with_changes(
+            self.checkpoint,
+            position=self._status_at(cursor).acknowledged,
+            skipped=cursor.skipped,
+            command=cursor.command,
+        )
+        if checkpoint != self.checkpoint or self.schedule.options.duration:
+            seconds = round(self._seconds_before + until - self._began + 0.0005, 3)
+            checkpoint = with_changes(checkpoint, seconds=seconds)
+            self._sink.sync()
             self._store.save(checkpoint.to_json())
-            self._checkpoint = checkpoint
+            self.checkpoint = checkpoint
+        self._player.saved(cursor.command)
+
+    def close(self) -> None:
+        """Stop, save the checkpoint, and raise what made the play fail."""
+        with self._claim:
+            if hasattr(self, "_player") and self.report is None:
+                self._stop()
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+            self.wait_until_open()
+            if self._failure:
+                self.close()
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+        return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         try:
-            self.player.stop()
+            self.close()
+        except Exception:
+            if error is None:
+                raise
+
+    def _play(self) -> None:
+        try:
+            threading.Thread(target=self._connect, name="playhead-open", daemon=True).start()
+            self._player.run(linger=self._linger)
+        except BaseException as error:
+            self._failure = self._failure or error
+        finally:
+            self._ended = self._timer.now()
+            self._done.set()
+            self._player.drop_orders()
+
+    def _connect(self) -> None:
+        opening = Opening(self.schedule.timeline.catalogue, self._sign_in, self._is_resuming)
+        sink = None
+        try:
+            sink = self.retrier.call(lambda: self.target.open(opening), _OPENING_BUDGET)
+            self._attach(sink)
+        except BaseException as error:
+            if not isinstance(error, Abandoned):
+                self._failure = error
+            if sink and sink is not self._sink:
+                self._close_sink(sink)
+            self.obey(Stop())
+
+    def _attach(self, sink: Sink) -> None:
+        schedule, checkpoint, options = self.schedule, self.checkpoint, self.schedule.options
+        preflight.refuse_oversized(schedule.timeline, sink, self.target)
+        # Opening took time, and a shifted first event is to be now.
+        retiming = (self._is_resuming and checkpoint and checkpoint.retiming) or begin_retiming(
+            schedule
+        )
+        retimer, position = Retimer(schedule, retiming), None
+        if checkpoint and sink.existing:
+            position = max(sink.existing.count + checkpoint.skipped, 0)
+            preflight.refuse_foreign_output(schedule, retimer, sink.existing, position, self.target)
+            if position < checkpoint.position:  # what the file lost is played again
+                self._seconds_before *= position / checkpoint.position
+            self._start = position
+        with self._handover:
+            if self._abandon.is_set():
+                raise Abandoned
+            if checkpoint and self._store:
+                self.checkpoint = with_changes(checkpoint, retiming=retiming, position=self._start)
+                self._store.save(self.checkpoint.to_json())
+            self._sink, self._began = sink, self._timer.now()
+            began, ramp = self._began - self._seconds_before, options.ramp or 0.0
+            self._delivery = Delivery(
+                sink,
+                len(schedule.timeline.catalogue.streams),
+                self.retrier,
+                self._timer,
+                RateCap(options.max_rate, ramp, began) if options.max_rate else None,
+                self._player.delivery_changed,
+            )
+        seconds = (options.duration or math.inf) - self._seconds_before
+        self._player.attach(Output(self._delivery, retimer, position, seconds))
+        self._open.set()
+
+    def _stop(self) -> None:
+        try:
+            self.obey(Stop())
             if not self.wait(_DRAIN_SECONDS):
                 self._ended = self._timer.now()
         finally:
-            failure = self._delivery.error
-            self._abandon.set()
-            self._delivery.close(_CLOSE_SECONDS)
+            with self._handover:
+                self._abandon.set()
+            failure = self._failure or (self._delivery and self._delivery.error)
+            if self._delivery:
+                self._delivery.close(_CLOSE_SECONDS)
             self.report = self._final_report()
             try:
                 self.save()
             finally:
-                self._close_sink()
-        if failure and error is None:
+                if self._sink:
+                    self._close_sink(self._sink)
+        if failure:
             raise failure
 
-    def _close_sink(self) -> None:
+    def _close_sink(self, sink: Sink) -> None:
         """Closing a stalled connection may block, and nothing depends on it any more."""
 
         def close() -> None:
             try:
-                self._sink.close()
+                sink.close()
             except Exception as error:
                 log.debug("Closing %s failed: %s", self.target.address, type(error).__name__)
 
@@ -185,17 +300,26 @@ class Playback:
         closing.join(_CLOSE_SECONDS)
 
     def _final_report(self) -> Report:
-        with self._delivery.lock:
-            status, tally = self.player.status(), self._delivery.tally
-            outcome: Outcome = "finished" if status.state == "ended" else "stopped"
-            return replace(
-                blank_report(self.schedule, self.target.address, outcome),
-                streams=dict(
-                    zip(self.schedule.timeline.catalogue.names, tally.per_stream(), strict=True)
-                ),
-                resumed_at=self._start,
-                position=status.acknowledged,
-                seconds=self._ended - self._began,
-                lateness=tally.lateness(),
-                retries=self.retrier.retries,
-            )
+        schedule, status = self.schedule, self.status()
+        outcome: Outcome = "finished" if status.state == "ended" else "stopped"
+        if self._is_finished and not self._failure:
+            outcome = "already finished" if schedule.end else "empty"
+        report = replace(
+            blank_report(schedule, self.target.address, outcome),
+            resumed_at=self._start,
+            position=status.acknowledged,
+            retries=status.retries,
+        )
+        if self._delivery is None or self._is_finished:
+            return report
+        tally, seconds = self._delivery.tally, self._ended - self._began
+        report = replace(
+            report,
+            streams=dict(zip(schedule.timeline.catalogue.names, tally.per_stream(), strict=True)),
+            seconds=seconds,
+            lateness=tally.lateness(),
+        )
+        if self._player.is_steered:
+            return report
+        played = self._seconds_before, self._seconds_before + seconds
+        return replace(report, throughput=throughput_of(schedule, self._start, tally, played))

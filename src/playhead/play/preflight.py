@@ -1,11 +1,11 @@
 """What is checked before the first event is sent."""
 
 from playhead.core.batch import emit_time
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting
 from playhead.order import Timeline
 from playhead.order.schedule import ENDLESS, Schedule
 from playhead.shape.retime import Retimer
-from playhead.targets.base import Sink, Target
+from playhead.targets.base import ExistingOutput, Sink, Target
 
 
 def refuse_flood(schedule: Schedule, target: Target) -> None:
@@ -17,8 +17,12 @@ def refuse_flood(schedule: Schedule, target: Target) -> None:
         and not (options.max_rate or "pace" in options.model_fields_set)
     ):
         raise BadInput(
-            f"--loop: an endless loop would flood {target.address}. "
-            "State a --pace (asfast, if you mean it) or a --max-rate."
+            f"an endless loop would flood {target.address}. State a ",
+            Setting("pace"),
+            " (asfast, if you mean it) or a ",
+            Setting("max_rate"),
+            ".",
+            option="loop",
         )
 
 
@@ -36,14 +40,14 @@ def refuse_oversized(timeline: Timeline, sink: Sink, target: Target) -> None:
 
 
 def refuse_foreign_output(
-    schedule: Schedule, retimer: Retimer, sink: Sink, position: int, target: Target
+    schedule: Schedule, retimer: Retimer, existing: ExistingOutput, position: int, target: Target
 ) -> None:
     """A sink that tells what it holds must end with the event before the position."""
-    if not (sink.held and sink.held.count):
+    if not existing.count:
         return
     if position > 0:
         last = retimer.identified(schedule.read(position - 1, position))
-        if last.event_ids()[0].as_py() in sink.held.last_event:
+        if last.event_ids()[0].as_py() in existing.last_event:
             return
     raise BadInput(
         f"{target.address} does not hold what this checkpoint wrote, so it is left as it is. "

@@ -1,10 +1,14 @@
-"""Counting events over a sliding window, and the cap that `--max-rate` puts on them."""
+"""Counting events over a sliding window, and the cap that the option `max_rate` puts on them."""
 
 import math
 from collections import deque
 
 # A timer that wakes this late may still make up for it.
 _SLACK_SECONDS = 0.005
+# Above this rate, the delay of an ordinary send would cost a share of every second. There, events
+# go in small groups, and one second may make up for the one before.
+_EXACT_RATE = 5000
+_GROUP_SECONDS, _FAST_SLACK_SECONDS = 0.004, 0.2
 
 
 class Recent:
@@ -32,24 +36,40 @@ class Recent:
 class RateCap:
     """Spaces events evenly, and counts each until a second after the target took it.
 
-    The second rule holds the cap where it matters, at the target, when a stall ends.
+    The second rule holds the cap where it matters, at the target, when a stall ends. During a
+    ramp, which began at `began`, the time in which events are spaced runs slow.
     """
 
-    def __init__(self, rate: float) -> None:
-        self._rate, self._most = rate, math.ceil(rate)
+    def __init__(self, rate: float, ramp: float, began: float) -> None:
+        self._rate, self._most, self._ramp, self._began = rate, math.ceil(rate), ramp, began
+        is_exact = rate <= _EXACT_RATE
+        self._slack = _SLACK_SECONDS if is_exact else _FAST_SLACK_SECONDS
+        self._group = 0.0 if is_exact else _GROUP_SECONDS
         self._next_slot = -math.inf
-        self.acknowledged = Recent(self._most / rate)
+        self._acknowledged = Recent(self._most / rate - (0 if is_exact else self._slack))
 
     def allowance(self, now: float, unacknowledged: int) -> tuple[int, float]:
         """How many events may go now and, if none, when to ask again."""
-        if now < self._next_slot:
-            return 0, self._next_slot
-        free = self._most - unacknowledged - self.acknowledged.total(now)
+        slot = at_full_rate(now - self._began, self._ramp)
+        if slot < self._next_slot + self._group:
+            return 0, max(self._began + self._seconds_to(self._next_slot + self._group), now + 1e-9)
+        free = self._most - unacknowledged - self._acknowledged.total(now)
         if free <= 0:
-            return 0, self.acknowledged.next_drop
-        if now - self._next_slot > _SLACK_SECONDS:
-            self._next_slot = now - _SLACK_SECONDS * (self._next_slot > -math.inf)
-        return min(free, int((now - self._next_slot) * self._rate) + 1), now
+            return 0, self._acknowledged.next_drop
+        if slot - self._next_slot > self._slack:
+            self._next_slot = slot - self._slack * (self._next_slot > -math.inf)
+        return min(free, int((slot - self._next_slot) * self._rate) + 1), now
 
     def spend(self, count: int) -> None:
         self._next_slot += count / self._rate
+
+    def acknowledge(self, now: float, count: int) -> None:
+        self._acknowledged.add(now, count)
+
+    def _seconds_to(self, slot: float) -> float:
+        return math.sqrt(2 * slot * self._ramp) if slot < self._ramp / 2 else slot + self._ramp / 2
+
+
+def at_full_rate(seconds: float, ramp: float) -> float:
+    """How long the full rate would take for the events of a play's first seconds."""
+    return seconds**2 / (2 * ramp) if 0 < seconds < ramp else max(seconds - ramp / 2, 0.0)

@@ -1,12 +1,15 @@
 """What a replay did."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 from playhead.core.text import counted, human_duration, iso_time, listing
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.play.tally import Lateness
+from playhead.play.throughput import Throughput
+
+REPORT_VERSION = 1
 
 Outcome = Literal["finished", "stopped", "already finished", "empty"]
 
@@ -26,6 +29,7 @@ class Report:
     seconds: float = 0.0
     lateness: Lateness | None = None
     retries: int = 0
+    throughput: Throughput | None = None  # where a pace or a cap asked for a rate
 
     @property
     def sent(self) -> int:
@@ -55,7 +59,7 @@ class Report:
             "Streams": listing(f"{name} {count:,}" for name, count in self.streams.items()),
             "Resumed": self.resumed_at and f"at position {self.resumed_at:,}",
             "Duration": human_duration(self.seconds),
-            "Rate": f"{self.rate:,.{0 if self.rate >= 10 else 2}f} events/s",
+            "Rate": self._rate_in_words(),
             "Lateness": late
             and "median {}, p99 {}, worst {}".format(
                 *map(human_duration, (late.median, late.p99, late.worst))
@@ -67,9 +71,31 @@ class Report:
             lines["Skipped"] = f"{counted(self.skipped, 'bad record')}, kept in {self.rejects_file}"
         return {label: str(text) for label, text in lines.items() if text}
 
+    def _rate_in_words(self) -> str:
+        if not (rates := self.throughput):
+            return _per_second(self.rate)
+        holder = {None: "", "target": "The target", "playhead": "Playhead, on this machine,"}
+        text = f"{_per_second(rates.reached)} reached, {_per_second(rates.asked)} asked for"
+        return text + (f". {holder[rates.held_back_by]} held it back" * bool(rates.held_back_by))
+
+    def as_json(self) -> dict[str, Any]:
+        rates = self.throughput
+        return {
+            "version": REPORT_VERSION,
+            **{name: value for name, value in asdict(self).items() if name != "throughput"},
+            "sent": self.sent,
+            "rate_asked": rates and rates.asked,
+            "rate_reached": rates.reached if rates else self.rate,
+            "held_back_by": rates and rates.held_back_by,
+        }
+
     def __str__(self) -> str:
         details = (f"  {label:<9} {text}" for label, text in self.details().items())
         return "\n".join([self.headline, *details])
+
+
+def _per_second(rate: float) -> str:
+    return f"{rate:,.{0 if rate >= 10 else 2}f} events/s"
 
 
 def blank_report(schedule: Schedule, target: str, outcome: Outcome) -> Report:

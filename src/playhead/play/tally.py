@@ -1,5 +1,6 @@
 """What has been acknowledged, and how late it was, in a fixed amount of memory."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ _SETTLE_AT_BYTES = 4096
 
 @dataclass(frozen=True)
 class Lateness:
-    """Seconds from when events were due until they were handed to the target for good."""
+    """Seconds from when events were due until the attempt that succeeded."""
 
     median: float
     p99: float
@@ -23,6 +24,7 @@ class Lateness:
 class Tally:
     def __init__(self, streams: int) -> None:
         self.sent = 0
+        self.waited: defaultdict[int, float] = defaultdict(float)  # seconds on the target, by lane
         self._per_stream = np.zeros(streams, np.int64)
         self._histogram = np.zeros(len(_EDGES) + 1, np.int64)
         self._worst = 0.0

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from playhead.core.credentials import SignIn
 from playhead.core.options import RetryOptions
@@ -14,7 +15,7 @@ from playhead.targets.base import Target
 
 log = logging.getLogger("playhead")
 
-_TICK_SECONDS, _SAVE_SECONDS = 0.25, 1.0
+_TICK_SECONDS = 0.25
 
 
 def send(
@@ -25,29 +26,31 @@ def send(
     store: CheckpointStore | None = None,
     retry: RetryOptions | None = None,
     watch: Callable[[Playback], None] = lambda playback: None,
+    save_seconds: float = 1.0,
 ) -> Report:
     """Play until everything is acknowledged, resuming from `store` if it holds a checkpoint.
 
-    `watch` is called as play begins and four times a second after. It may steer
-    `playback.player`. Neither it nor the store holds up sending, however long they take.
+    `watch` is called at once and then four times a second, also while connecting. It may steer
+    the playback. Neither it nor the store holds up sending, however long they take.
     """
     playback = Playback(schedule, target, sign_in=sign_in, store=store, retry=retry)
-    if playback.report is None:
-        with playback:
-            _attend(playback, watch)
+    with ExitStack() as running:
+        running.push(playback)  # closes it, without first waiting for the target
+        playback.start()
+        _attend(playback, watch, save_seconds)
     assert playback.report is not None
     return playback.report
 
 
-def _attend(playback: Playback, watch: Callable[[Playback], None]) -> None:
-    next_save, can_save = time.monotonic() + _SAVE_SECONDS, True
+def _attend(playback: Playback, watch: Callable[[Playback], None], save_seconds: float) -> None:
+    next_save, can_save = time.monotonic() + min(save_seconds, 1.0), True
     watch(playback)
     while not playback.wait(_TICK_SECONDS):
         watch(playback)
-        if playback.player.status().state == "stopped":
+        if playback.status().state == "stopped":
             return
-        if time.monotonic() >= next_save:
-            next_save = time.monotonic() + _SAVE_SECONDS
+        if time.monotonic() >= next_save or playback.wants_saving:
+            next_save = time.monotonic() + save_seconds
             try:
                 playback.save()
                 can_save = True

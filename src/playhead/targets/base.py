@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput
@@ -51,7 +51,7 @@ class Sink(ABC):
     batch_bytes: int = MEGABYTE
     max_event_bytes: int | None = None
     # Set by a sink that can tell. A resume then goes on from there, exactly once.
-    held: ExistingOutput | None = None
+    existing: ExistingOutput | None = None
 
     def route(self, batch: "Batch") -> "Numbers":
         """The lane of each event. Events that must keep their order share one."""
@@ -69,6 +69,9 @@ class Sink(ABC):
         It must not block for ever.
         """
 
+    def sync(self) -> None:  # noqa: B027 - most targets have nothing to do
+        """Make what was acknowledged outlast a power cut. A checkpoint is saved only after it."""
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -77,11 +80,30 @@ class Target(Options, ABC):
     """A target's fields are its options. Its module imports no SDK until it is opened."""
 
     is_remote: ClassVar[bool] = True
+    # Its sink has `existing`, so it is opened even for a checkpoint that is finished.
+    knows_its_events: ClassVar[bool] = False
 
     @property
     @abstractmethod
     def address(self) -> str:
-        """Names the target in logs, reports and checkpoints. It holds no secret."""
+        """Names the target in logs and reports. It holds no secret."""
+
+    @property
+    def identity(self) -> str:
+        """Tells it from every other target in checkpoints and backfill records, with no secret."""
+        return self.address
+
+    def portable(self) -> Self:
+        """The same target for a worker, which has none of this machine's files."""
+        return self
+
+    def shared(self) -> "Target":
+        """For a server whose plays all send here at once. It is called once, at the start."""
+        return self
+
+    def for_part(self, label: str) -> "Target":
+        """Where one of many replays to this target goes, such as a slice of a backfill."""
+        return self
 
     @abstractmethod
     def open(self, opening: Opening) -> Sink:

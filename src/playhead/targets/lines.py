@@ -11,8 +11,8 @@ from playhead.core.errors import DeliveryFailed, ReaderGone
 from playhead.core.limits import MEGABYTE
 from playhead.targets.base import Sink
 
-# Plays that share a pipe must not mix their lines.
-_WRITING = threading.Lock()
+# Plays that share a pipe or a file must not mix their lines.
+WRITING = threading.RLock()
 
 
 class LineSink(Sink):
@@ -27,7 +27,7 @@ class LineSink(Sink):
 
     def write(self, lines: memoryview) -> None:
         try:
-            with _WRITING:
+            with WRITING:
                 while lines:
                     lines = lines[self._file.write(lines) or 0 :]
         except OSError as error:
@@ -36,7 +36,11 @@ class LineSink(Sink):
                 error.errno == errno.EINVAL and sys.platform == "win32"
             ):
                 raise ReaderGone from None
-            raise DeliveryFailed(f"{self._address}: cannot be written: {error.strerror}.") from None
+            raise unwritable(self._address, error) from None
 
     def close(self) -> None:
         self._file.close()
+
+
+def unwritable(address: str, error: OSError) -> DeliveryFailed:
+    return DeliveryFailed(f"{address}: cannot be written: {error.strerror}.")

@@ -7,11 +7,11 @@ from pydantic import BaseModel
 from playhead.core.options.delivery import RetryOptions
 from playhead.core.options.loading import LoadOptions, ReadingOptions
 from playhead.core.options.pacing import PaceOptions, WindowOptions
-from playhead.core.options.shaping import ShapeOptions, StreamShape
+from playhead.core.options.shaping import MaskKey, ShapeOptions, StreamShape
 from playhead.core.options.values import ColumnTypes
 
 
-class ReplayOptions(RetryOptions, PaceOptions, ShapeOptions, WindowOptions, LoadOptions):
+class ReplayOptions(MaskKey, RetryOptions, PaceOptions, ShapeOptions, WindowOptions, LoadOptions):
     """Everything about a replay but its target."""
 
     @staticmethod

@@ -15,8 +15,11 @@ class FileTarget(Target):
     """One JSON object a line, in a file that is never overwritten."""
 
     is_remote: ClassVar[bool] = False
+    knows_its_events: ClassVar[bool] = True
 
-    output: Annotated[Location, Field(min_length=1)] = Field(description="File to write.")
+    output: Annotated[Location, Field(min_length=1)] = Field(
+        description="File to write.", json_schema_extra={"format": "path"}
+    )
 
     @property
     def address(self) -> str:
@@ -25,6 +28,16 @@ class FileTarget(Target):
     @property
     def _path(self) -> Path:
         return Path(self.output).expanduser().resolve()
+
+    def shared(self) -> "FileTarget":
+        from playhead.targets.file.sink import open_file
+
+        open_file(self._path, self.address, is_resuming=False).close()
+        return _SharedFile(output=self.output)
+
+    def for_part(self, label: str) -> "FileTarget":
+        """A file is never overwritten, so each part is written beside it."""
+        return FileTarget(output=str(self._path.with_stem(f"{self._path.stem}-{label}")))
 
     def open(self, opening: Opening) -> Sink:
         from playhead.targets.file.sink import open_file
@@ -35,3 +48,12 @@ class FileTarget(Target):
         from playhead.targets.file.check import probe_file
 
         yield probe_file(self._path)
+
+
+class _SharedFile(FileTarget):
+    """Checked once to be new. Every play then appends whole lines to it."""
+
+    def open(self, opening: Opening) -> Sink:
+        from playhead.targets.file.sink import append_to
+
+        return append_to(self._path, self.address)
