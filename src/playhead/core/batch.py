@@ -29,6 +29,8 @@ EVENT = np.dtype(
         ("stream", "i4"),  # index into the catalogue
         ("lane", "u2"),  # of the sink
         ("form", "u1"),  # a `Form`
+        ("is_repeat", "?"),  # the second of a doubled pair
+        ("delay", "i8"),  # ns by which it is sent late
     ],
     align=True,
 )
@@ -50,6 +52,7 @@ class Catalogue:
     rejects_file: str = ""
     # Those that it was loaded with. A stage that is handed none uses these.
     options: ReplayOptions = field(default_factory=lambda: ReplayOptions(scenario="."))
+    removed: int = 0  # records that the filter left out
 
     @cached_property
     def names(self) -> list[str]:
@@ -79,8 +82,6 @@ class Batch:
     payloads: Column  # any bytes; null for a tombstone
     keys: Column | None = None  # null for an event without a key
     headers: Column | None = None  # as `core.headers` packs them
-    # Where the fields that shaping rewrites lie in each payload: int32, a row an event.
-    spans: Numbers | None = None
 
     def __len__(self) -> int:
         return len(self.events)
@@ -93,8 +94,7 @@ class Batch:
         else:
             events, numbers = self.events.take(rows), columns.row_numbers(rows)
             parts = [None if part is None else part.take(numbers) for part in self._columns]
-        spans = None if self.spans is None else self.spans[rows]
-        return type(self)(self.catalogue, events, parts[0], parts[1], parts[2], spans)
+        return type(self)(self.catalogue, events, *parts)
 
     @property
     def _columns(self) -> tuple[Column, Column | None, Column | None]:
@@ -106,11 +106,13 @@ class Batch:
         if len(batches) == 1:
             return first
         parts = zip(*(batch._columns for batch in batches), strict=True)
-        payloads, keys, headers = (None if it[0] is None else pa.concat_arrays(it) for it in parts)
-        events = bytearray().join(batch.events.view(np.uint8).data for batch in batches)
-        spans = [batch.spans for batch in batches if batch.spans is not None]
-        joined = np.concatenate(spans) if len(spans) == len(batches) else None
-        return cls(first.catalogue, np.frombuffer(events, EVENT), payloads, keys, headers, joined)
+        return cls(
+            first.catalogue,
+            np.frombuffer(
+                bytearray().join(batch.events.view(np.uint8).data for batch in batches), EVENT
+            ),
+            *(None if part[0] is None else pa.concat_arrays(part) for part in parts),
+        )
 
     @property
     def nbytes(self) -> int:

@@ -1,7 +1,7 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,6 +51,25 @@ class Records:
     keys: Column | None = None
     headers: Column | None = None
     forms: Numbers | int = Form.RECORD
+    times: Numbers | None = None  # the broker's, in ns since 1970
+    # Of a table: its columns, and those whose bytes are written as base64.
+    column_names: Sequence[str] = ()
+    binary_fields: Collection[str] = ()
+
+    def take(self, rows: Numbers) -> "Records":
+        per_row = ("digests", "places", "offsets", "keys", "headers", "forms", "times")
+        taken: dict[str, Any] = {
+            name: it.take(rows, 0) if isinstance(it, np.ndarray) else it.take(rows)
+            for name in per_row
+            if not isinstance(it := getattr(self, name), int | None)
+        }
+        values = self.values
+        return replace(
+            self,
+            payloads=self.payloads.take(rows),
+            values=lambda it: values(it).take(rows),
+            **taken,
+        )
 
     def chunk(self, times: Numbers, keys: Column | None) -> TapeChunk:
         return make_chunk(
@@ -73,7 +92,9 @@ class Format:
     topics: Callable[[DataFile], list[str]] | None = None
     # The first and last event time that a file's own statistics allow, if they tell.
     time_range: Callable[[DataFile, ReadSettings], tuple[int, int] | None] | None = None
-    # For files that grow by lines: whether a last line that has no newline could be all there.
+    # Whether `read_ndjson` reads this file, which is then indexed where it lies.
+    is_ndjson: Callable[[DataFile], bool] | None = None
+    # For other files that grow by lines: whether a last line that has no newline could be all there.
     is_whole_line: Callable[[DataFile, ReadSettings, bytes], bool] | None = None
 
 

@@ -40,13 +40,10 @@ class TapeChunk:
     from_start_of_play: bool = False
     time_fields: list[str] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
-    # Numbers to keep with each event, which come back as `Batch.spans`: int32, a row an event.
-    spans: Numbers | None = None
     counts: dict[str, int] = field(default_factory=dict)  # summed into `Footer.counts`
 
     def take(self, rows: Numbers) -> "TapeChunk":
-        spans = None if self.spans is None else self.spans[rows]
-        return replace(self, rows=self.rows.take(rows), blobs=self.blobs.take(rows), spans=spans)
+        return replace(self, rows=self.rows.take(rows), blobs=self.blobs.take(rows))
 
 
 def make_chunk(
