@@ -19,5 +19,7 @@ class Stream:
     retime_fields: tuple[str, ...] = ()
     # A field that is set to the wall-clock time at which each event is played.
     played_at_field: str = ""
-    # Message folders and topic logs: their bytes are never rewritten.
+    # Recorded messages, whose payloads may be any bytes.
     is_messages: bool = False
+    vary: tuple[str, ...] = ()  # the fields that differ between copies, in place of the key
+    masked: tuple[str, ...] = ()  # the fields whose recorded values may be shown nowhere

@@ -103,6 +103,10 @@ class FieldShape(Options):
         [], description="Field that has another value in each copy. Default: the key. Repeatable."
     )
 
+    @property
+    def changes_fields(self) -> bool:
+        return bool(self.mask or self.set or self.drop)
+
 
 class ReplayShape(Options):
     """The options that hold for a whole replay. scenario.yaml may state them at its top."""
