@@ -2,13 +2,24 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any, Literal
 
 import msgspec
+import numpy as np
+import pyarrow as pa
 
-from playhead.core import json_text
+from playhead.core import columns, json_text
+from playhead.core.columns import Column, Numbers
+from playhead.core.stream import CONTROL_FIELDS
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w.-]+)""")
+
+# Each checks a whole object and builds nothing. No value fits a control field of the second.
+_UNFIT: list[Any] = [(name, Literal["\0"], "\0") for name in CONTROL_FIELDS]
+_ANY_OBJECT = msgspec.json.Decoder(msgspec.defstruct("AnyObject", [], gc=False))
+_PLAIN_OBJECT = msgspec.json.Decoder(msgspec.defstruct("PlainObject", _UNFIT, gc=False))
 
 
 class Form(IntEnum):
@@ -41,3 +52,38 @@ def json_value(payload: bytes) -> bytes | None:
         return json_text.compact(json_text.checked(payload))
     except json_text.BadJson:
         return None
+
+
+def are_objects(
+    payloads: Sequence[Any], column: Column, *, with_control_fields: bool = False
+) -> Numbers:
+    """Which payloads, given both as a list and as a column, are a JSON object on one line."""
+    data, sizes = bytes(columns.data_of(column)), columns.sizes_of(column)
+    ends, marks = sizes.cumsum(), np.frombuffer(data or b" ", np.uint8)
+    first, second, last = (
+        marks.take(at, mode="clip") for at in (ends - sizes, ends - sizes + 1, ends - 1)
+    )
+    # Control fields are put in by a comma, which `{ }` would not bear.
+    found: Numbers = (sizes > 1) & (first == ord("{")) & (last == ord("}"))
+    found &= (second == ord('"')) | (sizes == 2)
+    for mark in b"\n\r":
+        if mark in data:
+            found[ends.searchsorted(np.flatnonzero(marks == mark), "right")] = False
+    rows = np.flatnonzero(found)
+    if not data.isascii():
+        try:
+            column.filter(found).cast(columns.TEXT)
+        except pa.ArrowInvalid:
+            found[rows] = [json_value(payloads[row]) is not None for row in rows.tolist()]
+    decode = (_ANY_OBJECT if with_control_fields else _PLAIN_OBJECT).decode
+    rest = map(
+        decode, payloads if len(rows) == len(found) else [payloads[row] for row in rows.tolist()]
+    )
+    checked: list[object] = []
+    while len(checked) < len(rows):
+        try:
+            checked.extend(rest)  # keeps what it took before an error, and `rest` goes on
+        except (ValueError, RecursionError):
+            found[rows[len(checked)]] = False
+            checked.append(None)
+    return found
