@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from playhead.core.errors import BadInput
-from playhead.read.formats import delimited
+from playhead.read.formats import csv_rows
 from tests.engine.support import START, START_NS, at, payload, replay, replay_lines, times_of
 
 CLEAN = f"timestamp,lat,name\n{at(0)},57.25,A\n{at(1)},-0.5,B\n"
@@ -79,7 +79,7 @@ def test_cells_keep_their_digits(scenario, cells, values):
 
 
 def test_a_late_row_or_another_file_decides_the_type(scenario, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 256)
+    monkeypatch.setattr(csv_rows, "BLOCK_BYTES", 256)
     numbers = column(*range(200))["a.csv"]
     assert payloads(scenario({"a.csv": f"{numbers}{at(999)};x\n"}))[0]["v"] == "0"
     files = {"a/1.csv": numbers, "a/2.csv": column("x")["a.csv"]}

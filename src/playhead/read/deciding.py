@@ -1,18 +1,25 @@
 """Reads a stream's files under what is decided from all of them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Generic, NoReturn, Protocol, TypeVar
 
-from playhead.core.times.time_format import DayOrderUnknown
-from playhead.read.day_order import day_order_evidence, is_day_first
-from playhead.read.decisions import ColumnType, Decisions
+import msgspec
+
+from playhead.core.errors import BadInput, Setting
+from playhead.core.text import iso_time
+from playhead.core.times.time_format import DAY_ORDERS, RepeatedHour, TimeFormat, Undecided
+from playhead.read.column_types import decide_columns, readings_of
+from playhead.read.decisions import Cell, Decisions, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
-from playhead.read.formats.column_kinds import decide_kinds, partition_evidence
+from playhead.read.formats.tables import partition_evidence
 from playhead.read.pool import map_in_order
-from playhead.read.records import ReadSettings
+from playhead.read.records import ReadSettings, Records
+from playhead.read.time_hints import format_hints, formats_for
+from playhead.read.time_survey import second_hour, time_examples
 
 Note = TypeVar("Note")
 Read = TypeVar("Read")
@@ -34,28 +41,138 @@ def read_decided(
     pinned: Decisions | None = None,
 ) -> tuple[list[Read], Decisions]:
     """`pinned` is what an earlier reading decided. Files that would overturn it are refused."""
-    evidence = [partition_evidence(file) for file in files if file.partitions]
+    decisions = decide_columns(
+        _evidence(files, settings, note), settings.options, pinned or Decisions()
+    )
+    readings, checked = (
+        readings_of(decisions),
+        [name for name, it in decisions.columns.items() if it.stated],
+    )
+    settings = replace(settings, column_kinds=readings, checked_columns=tuple(checked))
+    # Most times speak for themselves, so they are surveyed only once one has not.
+    examples = _TimeNotes(note, settings, time_examples, dict[str, Cell])
+    if not (files and examples.has(files[0])):
+        with suppress(Undecided):
+            return _read_in_order(files, settings, note, read), decisions
+    found: dict[str, Cell] = {}
     for file in files:
-        if survey := FORMATS[file.extension].survey:
-            key = "columns", settings.stream.time_fields
-            found = note(file, key, dict[str, dict[str, str]], partial(survey, file, settings))
-            evidence.append(
-                {
-                    column: {kind: f"{file.name}: {cell!r}" for kind, cell in kinds.items()}
-                    for column, kinds in found.items()
-                }
-            )
-    kinds = decide_kinds(evidence, settings.options.decimal_mark)
-    decisions = Decisions({name: ColumnType("number") for name in kinds})
-    settings = replace(settings, column_kinds=kinds)
-    try:
-        return read(files, settings), decisions
-    except DayOrderUnknown:
-        days: dict[str, str] = {}
-        for file in files:
-            pieces = map_in_order(lambda job: job(), FORMATS[file.extension].read(file, settings))
-            dates = partial(day_order_evidence, file.name, pieces, settings)
-            days = note(file, ("days", file.name, repr(settings)), dict[str, str], dates) | days
-        spelling = replace(settings.stream.spelling, day_first=is_day_first(days))
-        settings = replace(settings, stream=replace(settings.stream, spelling=spelling))
-        return read(files, settings), decisions
+        found = _placed(examples.of(file), file) | found
+    decisions = _decide_times(decisions, found, settings.stream.spelling)
+    spelling = replace(settings.stream.spelling, is_epoch=True)
+    if spelling.day_first is None:
+        spelling = replace(spelling, day_first=decisions.day_order != "month_first")
+    settings = replace(settings, stream=replace(settings.stream, spelling=spelling))
+    return _read_in_order(files, settings, note, read), decisions
+
+
+def _evidence(files: Sequence[DataFile], settings: ReadSettings, note: Notes) -> Iterable[Evidence]:
+    for file in files:
+        found = partition_evidence(file, settings)
+        yield {column: _placed(cells, file) for column, cells in found.items()}
+        if survey := FORMATS[file.format].survey:
+            found = note(file, ("cells", _key(settings)), Evidence, partial(survey, file, settings))
+            yield {column: _placed(cells, file) for column, cells in found.items()}
+
+
+def _placed(cells: Mapping[str, Cell], file: DataFile) -> dict[str, Cell]:
+    """A note outlives a rename, so it does not hold its file's name."""
+    return {kind: Cell(cell.text, cell.line, file.name) for kind, cell in cells.items()}
+
+
+def _key(settings: ReadSettings) -> object:
+    stream, options = settings.stream, settings.options.model_dump(exclude_defaults=True)
+    return stream.time_fields, stream.spelling, options, settings.skip_bad, settings.topic
+
+
+def _decide_times(
+    decisions: Decisions, found: Mapping[str, Cell], spelling: TimeFormat
+) -> Decisions:
+    if "epoch" in found:
+        decisions = msgspec.structs.replace(decisions, has_epoch_numbers=True)
+    if (cell := found.get("other format")) and not decisions.has_epoch_numbers:
+        day = iso_time(spelling.parse(cell.text))[:10]
+        unit = "epoch_s" if len(cell.text) == 10 else "epoch_ns"
+        raise BadInput(
+            f"{cell.text} and every other time in the stream can be read in two ways.",
+            *format_hints(formats_for(cell.text) | {unit: day}),
+            place=cell.file,
+            line=cell.line,
+        )
+    if spelling.day_first is not None:
+        return decisions
+    orders = [order for order in DAY_ORDERS if order in found or order == decisions.day_order]
+    if len(orders) > 1:
+        one, other = sorted(orders, key=lambda order: order == decisions.day_order)
+        cell, earlier = found[one], found.get(other)
+        rest = f"{earlier.place} ({earlier.text!r}) has" if earlier else "the delivered events have"
+        raise BadInput(
+            f"{cell.text!r} has the {one.replace('_', ' ')}, but {rest} the "
+            f"{other.replace('_', ' ')}. One order holds for a stream. Correct the dates, or make "
+            "two streams of the files, each with its own ",
+            Setting("time_format"),
+            ".",
+            place=cell.file,
+            line=cell.line,
+        )
+    if not orders and (cell := found.get("either")):
+        raise BadInput(
+            f"{cell.text!r} could have the day or the month first, and no other date in the "
+            "stream tells.",
+            *format_hints(formats_for(cell.text)),
+            place=cell.file,
+            line=cell.line,
+        )
+    order = next(iter(orders), "")
+    return msgspec.structs.replace(decisions, day_order=order, day_order_cell=found.get(order))
+
+
+def _read_in_order(
+    files: Sequence[DataFile],
+    settings: ReadSettings,
+    note: Notes,
+    read: Callable[[Sequence[DataFile], ReadSettings], list[Read]],
+) -> list[Read]:
+    """A file with local times from the hour that clocks repeat is surveyed for its order."""
+    hours = _TimeNotes(note, settings, second_hour, list[tuple[int, int]])
+    if settings.stream.spelling.zone == "UTC" or not any(map(hours.has, files)):
+        with suppress(RepeatedHour):
+            return read(files, settings)
+
+    def read_one(file: DataFile) -> Read:
+        if not hours.has(file):
+            with suppress(RepeatedHour):
+                return read([file], settings)[0]
+        # The empty stretch in front says that the file was surveyed.
+        return read([file], replace(settings, second_hour=((0, -1), *hours.of(file))))[0]
+
+    return list(map(read_one, files))
+
+
+@dataclass(frozen=True)
+class _TimeNotes(Generic[Note]):
+    """One kind of survey of the times in a stream's files."""
+
+    note: Notes
+    settings: ReadSettings
+    survey: Callable[[Iterable[Records], ReadSettings], Note]
+    kind: type[Note]
+
+    def of(self, file: DataFile) -> Note:
+        # No payload is needed, so none of a table's columns is converted.
+        bare = replace(
+            self.settings, column_kinds=dict.fromkeys(self.settings.column_kinds, "unused")
+        )
+        jobs = FORMATS[file.format].read(file, bare)
+        return self._noted(file, lambda: self.survey(map_in_order(lambda job: job(), jobs), bare))
+
+    def has(self, file: DataFile) -> bool:
+        def absent() -> NoReturn:
+            raise LookupError
+
+        with suppress(LookupError):
+            self._noted(file, absent)
+            return True
+        return False
+
+    def _noted(self, file: DataFile, survey: Callable[[], Note]) -> Note:
+        return self.note(file, (self.survey.__name__, _key(self.settings)), self.kind, survey)

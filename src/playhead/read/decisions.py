@@ -41,8 +41,10 @@ class Decisions(msgspec.Struct, frozen=True):
     columns: dict[str, ColumnType] = {}
     decimal_mark: Literal["point", "comma"] = "point"
     # Empty unless the stream has dates with the year last.
-    day_order: Literal["", "day_first", "month_first"] = ""
+    day_order: str = ""  # or day_first, or month_first
     day_order_cell: Cell | None = None
+    # Some times could be digits of a date or ticks, but others show that they are not.
+    has_epoch_numbers: bool = False
 
     def stored(self) -> dict[str, Any]:
         """As plain JSON values. It holds no cell, so none of the data, and no place."""
@@ -52,6 +54,7 @@ class Decisions(msgspec.Struct, frozen=True):
             "columns": columns,
             "decimal_mark": self.decimal_mark,
             "day_order": self.day_order,
+            "has_epoch_numbers": self.has_epoch_numbers,
         }
 
     @classmethod
@@ -59,4 +62,9 @@ class Decisions(msgspec.Struct, frozen=True):
         if stored["version"] > VERSION:
             raise BadInput("The column types were stored by a newer Playhead. Upgrade this one.")
         columns = {name: ColumnType(it[0], tuple(it[1:])) for name, it in stored["columns"].items()}
-        return cls(columns, stored["decimal_mark"], stored["day_order"])
+        return cls(
+            columns,
+            stored["decimal_mark"],
+            stored["day_order"],
+            has_epoch_numbers=stored["has_epoch_numbers"],
+        )

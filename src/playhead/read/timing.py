@@ -1,11 +1,8 @@
 """Gives records their event times and keys, which makes them ready for a tape."""
 
-import json
-import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -13,115 +10,135 @@ import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
-from playhead.core.text import shortened
-from playhead.core.times.column import parse_times
-from playhead.core.times.time_format import TimeFormat
+from playhead.core.times.column import Reasons, has_other_format, parse_times, repeats_of
+from playhead.core.times.time_fields import parts_of
+from playhead.core.times.time_format import RepeatedHour, Undecided
 from playhead.read.records import ReadSettings, Records
+from playhead.read.time_hints import hints_for
 from playhead.read.where import matching
-from playhead.tape.writer import Reject, TapeChunk, make_chunk
+from playhead.tape.writer import Reject, TapeChunk
 
-_HINTS = 3
-_TIME_WORDS = re.compile(r"(?i:time|date|epoch|stamp|created|updated|^t$|(^|_)(ts|at)($|_))|Ts|At$")
+# As a column of floats spells a whole number. The plus tells it from a hexadecimal id.
+_WHOLE_FLOAT = r"^-?(?:0|[1-9]\d{0,29})(?:\.0+|(?:\.\d{1,30})?[eE]\+[0-2]?\d)$"
 
 
 def to_chunk(records: Records, settings: ReadSettings) -> TapeChunk:
     rows = matching(records, settings)
-    times = np.zeros(len(records.places), np.int64) if records.offsets is None else records.offsets
-    reasons: dict[int, str] = {}
-    fields = []
-    if records.offsets is None:
-        for name, found, texts in time_texts(records, settings):
-            if name is None:
-                reasons |= _untimed(records, settings, found)
-                continue
-            times[found], unread = parse_times(texts, settings.stream.spelling)
-            reasons |= {int(found[row]): f"{name}: {why}" for row, why in unread.items()}
-            fields.append(name)
-    keys = records.keys
-    if settings.stream.key:
-        keys = records.values(settings.stream.key).fill_null("").view(columns.BYTES)
-        keys = pc.if_else(columns.sizes_of(keys) > 0, keys, None)
-    take = make_chunk(
-        times,
-        records.digests,
-        records.places,
-        records.payloads,
-        keys,
-        records.headers,
-        records.forms,
-    )
+    times, fields, reasons = event_times(records, settings)
+    chunk = records.chunk(times, event_keys(records, settings))
     if reasons or len(rows) < len(times):
-        rows = np.setdiff1d(rows, list(reasons)).astype(np.int64)
-        take.rows, take.blobs = take.rows.take(rows), take.blobs.take(rows)
+        chunk = chunk.take(np.setdiff1d(rows, list(reasons)).astype(np.int64))
     rejects = [
-        Reject(int(records.places[r]), [why], _text(records, r)) for r, why in reasons.items()
+        Reject(int(records.places[row]), list(why), _text(records, row))
+        for row, why in reasons.items()
     ]
     return replace(
-        take,
+        chunk,
         from_start_of_play=records.offsets is not None,
         time_fields=fields,
         rejects=sorted([*records.rejects, *rejects], key=lambda reject: reject.place),
     )
 
 
-def time_texts(
+def event_times(records: Records, settings: ReadSettings) -> tuple[Numbers, list[str], Reasons]:
+    """Each record's time, the fields that gave them, and why some rows have none."""
+    if records.offsets is not None:
+        return records.offsets, [], {}
+    times = (
+        np.zeros(len(records.places), np.int64) if records.times is None else records.times.copy()
+    )
+    fields: list[str] = []
+    reasons: Reasons = {}
+    unread: dict[int, tuple[str, str]] = {}  # the first of each field
+    for name, rows, texts in own_times(records, settings):
+        if name is None:
+            sought = ", ".join(it for it in settings.stream.time_fields if "|" not in it)
+            reasons |= dict.fromkeys(rows.tolist(), (f"no event time (looked for {sought}).",))
+            unread[int(rows[0])] = "", ""
+            continue
+        times[rows], why = _times(texts, records.places[rows], settings)
+        fields.append(name)
+        reasons |= {int(rows[row]): (f"{name}: ", *words, ".") for row, words in why.items()}
+        if why:
+            unread[int(rows[min(why)])] = name, texts[min(why)].as_py()
+    for row, (name, text) in unread.items():
+        reasons[row] += (*hints_for(_text(records, row), name, text),)
+    return times, fields, reasons
+
+
+def event_keys(records: Records, settings: ReadSettings) -> Column | None:
+    """A whole number is one key, whether its file has it as an integer or as a float."""
+    if not settings.stream.key:
+        return records.keys
+    keys = records.values(settings.stream.key).fill_null("")
+    data = bytes(columns.data_of(keys))
+    if b".0" in data or b"+" in data:
+        floats = pc.unique(keys.filter(pc.match_substring_regex(keys, _WHOLE_FLOAT)))
+        wholes = pa.array([f"{Decimal(it).normalize():f}" for it in floats.to_pylist()], keys.type)
+        keys = pc.coalesce(wholes.take(pc.index_in(keys, floats)), keys)
+    keys = pc.if_else(columns.sizes_of(keys) > 0, keys, None).view(columns.BYTES)
+    if records.keys is None:
+        return keys
+    return pc.if_else(records.payloads.is_valid(), keys, records.keys)  # a tombstone has no fields
+
+
+def own_times(
     records: Records, settings: ReadSettings
 ) -> Iterator[tuple[str | None, Numbers, Column]]:
-    """Per time field, the rows that it decides and its text there. Last, the rows with none."""
-    waiting = matching(records, settings)
-    for name in records.time_fields or settings.stream.time_fields:
-        if not len(waiting):
+    """`time_texts` for the records that a field gives the time, rather than a broker or a name."""
+    if records.offsets is not None or (
+        records.times is not None and not settings.options.time_field
+    ):
+        return iter(())
+    rows = matching(records, settings)
+    if records.times is not None:
+        rows = rows[columns.mask_of(records.payloads.is_valid())[rows]]
+    return time_texts(records.time_fields or settings.stream.time_fields, records.values, rows)
+
+
+def time_texts(
+    fields: tuple[str, ...], values: Callable[[str], Column], rows: Numbers
+) -> Iterator[tuple[str | None, Numbers, Column]]:
+    """Per time field, those of the rows that it decides and its text there. Last, the rest."""
+    for name in fields:
+        if not len(rows):
             return
-        texts = records.values(name)
-        if len(waiting) < len(texts):
-            texts = texts.take(waiting)
-        texts = pc.ascii_trim_whitespace(texts.fill_null(""))
-        present = columns.sizes_of(texts) > 0
+        texts = _trimmed(values(name))
+        if parts := parts_of(name):
+            space = pa.scalar(" ", columns.TEXT)
+            joined = pc.binary_join_element_wise(*(_trimmed(values(it)) for it in parts), space)
+            texts = pc.coalesce(texts, joined)
+        if len(rows) < len(texts):
+            texts = texts.take(rows)
+        present = columns.mask_of(texts.is_valid())
         if present.any():
-            yield name, waiting[present], texts if present.all() else texts.filter(present)
-        waiting = waiting[~present]
-    if len(waiting):
-        yield None, waiting, pa.nulls(len(waiting))
+            yield name, rows[present], texts if present.all() else texts.filter(present)
+        rows = rows[~present]
+    if len(rows):
+        yield None, rows, pa.nulls(len(rows))
+
+
+def _times(texts: Column, places: Numbers, settings: ReadSettings) -> tuple[Numbers, Reasons]:
+    spelling = settings.stream.spelling
+    is_stated = spelling.format or spelling.origin is not None
+    if not (is_stated or spelling.is_epoch) and has_other_format(texts):
+        raise Undecided
+    times, reasons = parse_times(texts, spelling)
+    if (repeats := repeats_of(texts, times, spelling)).any():
+        if not settings.second_hour:
+            raise RepeatedHour
+        firsts, lasts = np.array(settings.second_hour).T
+        stretch = firsts.searchsorted(places, "right") - 1
+        times = times + repeats * (places <= lasts[stretch])
+    return times, reasons
+
+
+def _trimmed(texts: Column) -> Column:
+    """Null where nothing is left."""
+    texts = pc.ascii_trim_whitespace(texts)
+    is_filled = columns.sizes_of(texts) > 0
+    return texts if is_filled.all() else pc.if_else(is_filled, texts, None)
 
 
 def _text(records: Records, row: int) -> str:
     return str((records.payloads[row].as_py() or b"").decode(errors="replace"))
-
-
-def _untimed(records: Records, settings: ReadSettings, rows: Numbers) -> dict[int, str]:
-    reason = f"no event time (looked for {', '.join(settings.stream.time_fields)})."
-    reasons = dict.fromkeys(rows.tolist(), reason)
-    with suppress(ValueError):
-        record = json.loads(_text(records, rows[0]), parse_int=str, parse_float=str)
-        hints = [
-            f'\n"{name}" looks like one ({shortened(text)}): try --time-field {_quoted(name)}'
-            for name, text in islice(likely_times(record), _HINTS)
-        ]
-        fallback = (
-            f"\nName its field with --time-field. It has: {shortened(', '.join(record), 300)}"
-        )
-        reasons[int(rows[0])] += "".join(hints) or fallback
-    return reasons
-
-
-def _quoted(name: str) -> str:
-    return name if name.replace(".", "_").isidentifier() else json.dumps(name, ensure_ascii=False)
-
-
-def likely_times(record: dict[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """The fields whose values read as times. A number must also be named like one."""
-    for name, value in record.items():
-        if isinstance(value, str) and value.isdigit() and not _TIME_WORDS.search(name):
-            continue
-        if isinstance(value, dict) and prefix.count(".") < 3:
-            yield from likely_times(value, f"{prefix}{name}.")
-        elif isinstance(value, str) and _looks_like_time(value):
-            yield prefix + name, value
-
-
-def _looks_like_time(text: str) -> bool:
-    for day_first in (True, False):
-        with suppress(ValueError):
-            TimeFormat(day_first=day_first).parse(text)
-            return True
-    return False

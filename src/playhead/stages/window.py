@@ -1,11 +1,14 @@
 """Window: a timeline is narrowed to a half-open range of event time."""
 
-from playhead.core.errors import BadInput
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from playhead.core.errors import BadInput, Setting
 from playhead.core.options import WindowOptions
-from playhead.core.text import flag, iso_time
+from playhead.core.text import EPOCH, iso_time
 from playhead.core.times.durations import parse_duration
 from playhead.core.times.instants import parse_instant
-from playhead.core.times.time_format import LATEST
+from playhead.core.times.time_format import LATEST, SECOND, is_clock
 from playhead.order import Timeline, Window
 
 
@@ -17,7 +20,10 @@ def window(timeline: Timeline, options: WindowOptions | None = None, zone: str =
     end = _bound(options.end, "end", timeline, zone)
     if start is not None and end is not None and end < start:
         raise BadInput(
-            f"--end {iso_time(end)} is before --start {iso_time(start)}. Swap them, or move one."
+            Setting("end"),
+            f" {iso_time(end)} is before ",
+            Setting("start"),
+            f" {iso_time(start)}. Swap them, or move one.",
         )
     return Window(timeline, start, end)
 
@@ -25,9 +31,13 @@ def window(timeline: Timeline, options: WindowOptions | None = None, zone: str =
 def _bound(text: str, option: str, timeline: Timeline, zone: str) -> int | None:
     if not (text := text.strip()):
         return None
+    if is_clock(text.removesuffix("Z")):
+        first = EPOCH + timedelta(seconds=timeline.origin // SECOND)
+        day = first.astimezone(ZoneInfo("UTC" if text.endswith("Z") else zone or "UTC")).date()
+        text = f"{day} {text}"
     if not text.startswith("+"):
         return parse_instant(text, zone, option)
     try:
         return min(timeline.origin + parse_duration(text[1:]), LATEST)
     except ValueError as error:
-        raise BadInput(f"{flag(option)}: {error}.") from None
+        raise BadInput(f"{error}.", option=option) from None

@@ -9,11 +9,13 @@ from pydantic import AfterValidator, Field
 
 from playhead.core.options.base import Moment, Options, Zone
 from playhead.core.text import shortened
-from playhead.core.times.time_format import EPOCH_UNITS
+from playhead.core.times.time_format import DAY_ORDERS, UNITS
+
+_NAMED_FORMATS = (*DAY_ORDERS, *UNITS)
 
 
 def _time_format(pattern: str) -> str:
-    if not pattern or pattern in EPOCH_UNITS:
+    if not pattern or pattern in _NAMED_FORMATS:
         return pattern
     try:
         sample = datetime(2025, 11, 24, tzinfo=ZoneInfo("UTC"))
@@ -23,18 +25,19 @@ def _time_format(pattern: str) -> str:
         pass
     raise ValueError(
         f"{shortened(pattern)!r} is neither a strptime pattern, like '%d.%m.%Y %H:%M', "
-        f"nor one of {', '.join(EPOCH_UNITS)}"
+        f"nor one of {', '.join(_NAMED_FORMATS)}"
     )
 
 
 class ValueOptions(Options):
     time_field: str = Field(
         "",
-        description="Field that holds the event time, as a dotted path. "
+        description="Field that holds the event time, as a dotted path. Date+Time joins two "
+        "fields, and a|b takes the first that is present. "
         "Default: the first present of timestamp, processingTimestamp, ts_epoch_ms.",
     )
     time_format: Annotated[str, AfterValidator(_time_format)] = Field(
-        "", description="A strptime pattern, or epoch_s, epoch_ms, epoch_us or epoch_ns."
+        "", description=f"A strptime pattern, or one of {', '.join(_NAMED_FORMATS)}."
     )
     timezone: Zone = Field(
         "", description="Zone of times that carry none, such as Europe/Helsinki. Default: UTC."

@@ -1,8 +1,11 @@
 """A whole column of times at once. It agrees with `TimeFormat.parse`, which it falls back on."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
+from typing import TypeAlias
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -10,21 +13,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from playhead.core.columns import Column, Numbers
+from playhead.core.errors import Invalid, Words
 from playhead.core.text import EPOCH
 from playhead.core.times.time_format import (
     EARLIEST,
-    EPOCH_UNITS,
     LATEST,
     PLAUSIBLE_NUMBERS,
     SECOND,
+    TICKS_2000_TO_2100,
+    UNITS,
     TimeFormat,
     nanoseconds_of,
 )
 
-_MINUTE = 60 * SECOND
+Reasons: TypeAlias = dict[int, tuple[Words, ...]]  # by row
+
+# YYYYMMDDHH, and YYMMDDHHMM from 2020 on. As epoch seconds, both would lie after 2031.
+_DAY_AND_HOUR = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-4])"
+_DATE_DIGITS = re.compile(rf"^(?:(?:19[7-9]|20\d)\d{_DAY_AND_HOUR}|[23]\d{_DAY_AND_HOUR}[0-5]\d)$")
+_MINUTE, _DAY = 60 * SECOND, 86_400 * SECOND
 
 
-def parse_times(texts: Column, spelling: TimeFormat) -> tuple[Numbers, dict[int, str]]:
+def parse_times(texts: Column, spelling: TimeFormat) -> tuple[Numbers, Reasons]:
     """Nanoseconds since 1970 for each text, and the reason for each row that has none."""
     for shortcut in _shortcuts(spelling):
         with suppress(ValueError):
@@ -35,10 +45,40 @@ def parse_times(texts: Column, spelling: TimeFormat) -> tuple[Numbers, dict[int,
     return _one_by_one(texts, spelling)
 
 
+def has_other_format(texts: Column) -> bool:
+    """Whether all the numbers among them could be the digits of a date, or all be .NET's ticks."""
+    if not len(numbers := texts.filter(pc.ascii_is_decimal(texts))):
+        return False
+    if len(first := numbers[0].as_py()) == 18:
+        bounds = pc.min_max(numbers).values()
+        return all(int(it.as_py()) in TICKS_2000_TO_2100 for it in bounds)
+    return bool(
+        _DATE_DIGITS.match(first)
+        and pc.all(pc.match_substring_regex(numbers, _DATE_DIGITS.pattern)).as_py()
+    )
+
+
+def repeats_of(texts: Column, times: Numbers, spelling: TimeFormat) -> Numbers:
+    """For each local time that clocks showed twice, how much later the second was. Else 0."""
+    repeats = np.zeros(len(times), np.int64)
+    if spelling.zone == "UTC":
+        return repeats
+    zone, days = ZoneInfo(spelling.zone), times // _DAY
+
+    def offset(day: int) -> timedelta | None:
+        return (EPOCH + timedelta(day)).astimezone(zone).utcoffset()
+
+    changing = [day for day in np.unique(days).tolist() if offset(day) != offset(day + 2)]
+    if len(rows := np.flatnonzero(np.isin(days, changing))):
+        later, _ = parse_times(texts.take(rows), replace(spelling, fold=1))
+        repeats[rows] = np.maximum(later - times[rows], 0)
+    return repeats
+
+
 def _shortcuts(spelling: TimeFormat) -> list[Callable[[Column, TimeFormat], Numbers]]:
     if not spelling.format:
         return [_with_zone, _whole_numbers, _without_zone, _decimals, _year_last]
-    return [_whole_numbers, _decimals] if spelling.format in EPOCH_UNITS else []
+    return [_whole_numbers, _decimals] if spelling.format in UNITS else []
 
 
 def _integers(column: Column) -> Numbers:
@@ -56,7 +96,8 @@ def _without_zone(texts: Column, spelling: TimeFormat) -> Numbers:
         return local
     minutes, rows = np.unique(local // _MINUTE, return_inverse=True)
     start = EPOCH.replace(tzinfo=ZoneInfo(spelling.zone))
-    instants = [nanoseconds_of(start + timedelta(minutes=minute)) for minute in minutes.tolist()]
+    moments = (start + timedelta(minutes=minute) for minute in minutes.tolist())
+    instants = [nanoseconds_of(moment.replace(fold=spelling.fold)) for moment in moments]
     times: Numbers = np.array(instants)[rows] + local % _MINUTE
     return times
 
@@ -73,7 +114,7 @@ def _whole_numbers(texts: Column, spelling: TimeFormat) -> Numbers:
     if not pc.all(pc.ascii_is_decimal(texts)).as_py():
         raise ValueError
     numbers = _integers(texts)
-    return np.asarray(numbers * _unit(numbers, spelling) + (spelling.origin or 0))
+    return _counted(numbers, spelling)[0]
 
 
 def _decimals(texts: Column, spelling: TimeFormat) -> Numbers:
@@ -82,15 +123,21 @@ def _decimals(texts: Column, spelling: TimeFormat) -> Numbers:
         raise ValueError
     whole = _integers(parts.field("whole"))
     billionths = _integers(pc.ascii_rpad(parts.field("fraction"), 9, "0"))
-    unit = _unit(whole, spelling)
-    return np.asarray(whole * unit + billionths * unit // SECOND + (spelling.origin or 0))
+    times, unit = _counted(whole, spelling)
+    return np.asarray(times + billionths * unit // SECOND)
+
+
+def _counted(numbers: Numbers, spelling: TimeFormat) -> tuple[Numbers, int]:
+    """The times, and the unit. Ticks in nanoseconds would pass 64 bits, so the least goes first."""
+    least, unit = int(numbers.min()), _unit(numbers, spelling)
+    return (numbers - least) * unit + (least * unit + spelling.zero), unit
 
 
 def _unit(numbers: Numbers, spelling: TimeFormat) -> int:
     least, most = int(numbers.min()), int(numbers.max())
     if spelling.format or spelling.origin is not None:
-        unit = EPOCH_UNITS[spelling.format or "epoch_s"]
-        if most * unit + max(spelling.origin or 0, 0) < LATEST:
+        unit = UNITS[spelling.format or "epoch_s"]
+        if least * unit + spelling.zero >= EARLIEST and most * unit + spelling.zero < LATEST:
             return unit
     else:
         for unit, low, high in PLAUSIBLE_NUMBERS:
@@ -99,15 +146,15 @@ def _unit(numbers: Numbers, spelling: TimeFormat) -> int:
     raise ValueError
 
 
-def _one_by_one(texts: Column, spelling: TimeFormat) -> tuple[Numbers, dict[int, str]]:
+def _one_by_one(texts: Column, spelling: TimeFormat) -> tuple[Numbers, Reasons]:
     distinct = texts.dictionary_encode()
     times = np.zeros(len(distinct.dictionary), np.int64)
     reasons = {}
     for number, text in enumerate(distinct.dictionary.to_pylist()):
         try:
             times[number] = spelling.parse(text)
-        except ValueError as error:
-            reasons[number] = str(error)
+        except Invalid as error:
+            reasons[number] = error.words
     numbers = distinct.indices.to_numpy()
     unread = np.flatnonzero(np.isin(numbers, list(reasons))).tolist()
     return times[numbers], {row: reasons[numbers[row]] for row in unread}

@@ -1,7 +1,7 @@
 """Instants that users give in options."""
 
 from playhead.core.errors import BadInput
-from playhead.core.text import flag, shortened
+from playhead.core.text import shortened
 from playhead.core.times.time_format import DayOrderUnknown, TimeFormat
 
 
@@ -11,6 +11,7 @@ def parse_instant(text: str, zone: str, option: str) -> int:
         return TimeFormat(zone=zone or "UTC").parse(text)
     except (ValueError, DayOrderUnknown):
         raise BadInput(
-            f"{flag(option)}: {shortened(text)!r} is no time between 1900 and 2149. "
-            "Write it like 2025-03-18T05:30:00Z."
+            f"{shortened(text)!r} is no time between 1900 and 2149. "
+            "Write it like 2025-03-18T05:30:00Z.",
+            option=option,
         ) from None

@@ -2,16 +2,23 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import ROUND_FLOOR, Decimal, localcontext
 from functools import lru_cache
+from itertools import islice
 from zoneinfo import ZoneInfo
 
+from playhead.core.errors import Invalid, Setting
 from playhead.core.text import EPOCH, shortened
 
 SECOND = 10**9
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": 10**6, "epoch_us": 10**3, "epoch_ns": 1}
+UNITS = {**EPOCH_UNITS, "dotnet_ticks": 100}
+DAY_ORDERS = {"day_first": True, "month_first": False}
+YEAR_ONE = -62_135_596_800 * SECOND  # from which .NET counts its ticks
+TICKS_2000_TO_2100 = range(630_822_816 * 10**9, 662_695_776 * 10**9)
 # 1980 to 2100. Narrow enough that a number fits one unit at most, and a counter fits none.
 PLAUSIBLE_NUMBERS = [
     (unit, 315_532_800 * SECOND // unit, 4_102_444_800 * SECOND // unit)
@@ -29,6 +36,11 @@ _NUMBER = re.compile(r"[+-]?\d{1,30}(?:[.,]\d{0,30})?(?:[eE][+-]?\d{1,2})?", re.
 _PLAIN_ISO = re.compile(
     r"(\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:[0-5]\d)(\.\d+|)(Z|[+-]\d\d:?\d\d|)", re.ASCII
 )
+_DOTNET = re.compile(r"/Date\((-?\d{1,15})(?:[+-]\d{4})?\)/", re.ASCII)
+_ELAPSED = re.compile(r"(?:(\d{1,5})( days?,? |\.))?(\d\d?):([0-5]\d):([0-5]\d)(\.\d+|)", re.ASCII)
+_CLOCK_ONLY = re.compile(r"\d\d?([:.])\d\d(?:\1\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?", re.IGNORECASE)
+# Browsers and Java put a narrow space before AM and PM.
+_SPACES = str.maketrans("\u202f\u00a0", "  ")
 _WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),? )?"
 _CLOCK = (
     r"(?:(?:T|_|,? +)(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d)"
@@ -47,13 +59,26 @@ _DATES = [
 ]
 
 
-class DayOrderUnknown(Exception):
-    """A date has the year last, and only the whole stream can tell which part is the day."""
+class Undecided(Exception):
+    """Only the whole stream can tell what a time means."""
+
+
+class DayOrderUnknown(Undecided):
+    """A date has the year last, so either of its other parts may be the day."""
+
+
+class RepeatedHour(Exception):
+    """A local time is one that clocks showed twice, and only its file's order can tell which."""
+
+
+def is_clock(text: str) -> bool:
+    """Whether it is a time of day with no date."""
+    return bool(_CLOCK_ONLY.fullmatch(text.translate(_SPACES))) and not _NUMBER.fullmatch(text)
 
 
 def day_and_month(text: str) -> tuple[int, int] | None:
     """The two leading numbers of a date that has the year last."""
-    found = _DATES[2].fullmatch(text.strip())
+    found = _DATES[2].fullmatch(text.strip().translate(_SPACES))
     return (int(found["left"]), int(found["right"])) if found else None
 
 
@@ -69,32 +94,71 @@ class TimeFormat:
     zone: str = "UTC"
     origin: int | None = None
     day_first: bool | None = None
+    is_epoch: bool = False  # numbers are known to be neither the digits of a date nor ticks
+    fold: int = 0  # 1 takes a local time that occurs twice as the later one
+
+    @property
+    def is_pattern(self) -> bool:
+        return bool(self.format) and self.format not in UNITS
+
+    @property
+    def zero(self) -> int:
+        """The time that the number 0 stands for."""
+        if self.origin is not None:
+            return self.origin
+        return YEAR_ONE if self.format == "dotnet_ticks" else 0
 
     def parse(self, text: str) -> int:
-        """Nanoseconds since 1970, or a ValueError that says why not."""
+        """Nanoseconds since 1970, or `Invalid` to say why not."""
         text = text.strip()
-        if self.format and self.format not in EPOCH_UNITS:
+        if self.is_pattern:
             time = nanoseconds_of(self._by_pattern(text))
         elif _NUMBER.fullmatch(text):
             number = Decimal(text.replace(",", "."))
-            time = math.floor(number * self._unit(number)) + (self.origin or 0)
+            time = math.floor(number * self._unit(number)) + self.zero
         elif self.format:
-            raise ValueError(f"{shortened(text)!r} is no number, which {self.format} needs")
+            raise Invalid(f"{shortened(text)!r} is no number, which {self.format} needs")
+        elif dotnet := _DOTNET.fullmatch(text):
+            time = int(dotnet[1]) * 10**6
+        elif self.origin is not None and (elapsed := _ELAPSED.fullmatch(text)):
+            time = self.origin + _elapsed(elapsed)
         else:
             time = self._instant(self._match(text))
         if not EARLIEST <= time < LATEST:
-            raise ValueError(f"{shortened(text)!r} lies outside the years 1900 to 2149")
+            raise Invalid(f"{shortened(text)!r} lies outside the years 1900 to 2149")
         return time
 
-    def moved(self, text: str, by: int, *, exact: bool = False) -> str:
-        """The time `by` nanoseconds later, spelled alike. `exact` may add decimals."""
+    def moved_parts(
+        self, texts: Sequence[str], by: int, *, exact: bool = False, at: int | None = None
+    ) -> list[str]:
+        """`moved`, for a time that is several fields joined by a space."""
+        texts = [text.strip() for text in texts]
+        words = iter(self.moved(" ".join(texts), by, exact=exact, at=at).split(" "))
+        leading = [" ".join(islice(words, text.count(" ") + 1)) for text in texts[:-1]]
+        return [*leading, " ".join(words)]
+
+    def moved(self, text: str, by: int, *, exact: bool = False, at: int | None = None) -> str:
+        """The time `by` nanoseconds later, spelled alike. `exact` may add decimals.
+
+        `at` is the event's own time, which tells the two readings of a repeated hour apart.
+        """
         text = text.strip()
-        if self.format and self.format not in EPOCH_UNITS:
+        if (
+            at is not None
+            and self.zone != "UTC"
+            and (later := replace(self, fold=1)).parse(text) == at
+        ):
+            return later.moved(text, by, exact=exact)
+        if self.is_pattern:
             moment = self._by_pattern(text)
-            later = moment.astimezone(UTC) + timedelta(microseconds=by // 1000)
-            return later.astimezone(moment.tzinfo).strftime(self.format)
+            shifted = moment.astimezone(UTC) + timedelta(microseconds=by // 1000)
+            return shifted.astimezone(moment.tzinfo).strftime(self.format)
         if _NUMBER.fullmatch(text):
             return self._moved_number(text, by, exact)
+        if dotnet := _DOTNET.fullmatch(text):
+            return text.replace(dotnet[1], str(int(dotnet[1]) + by // 10**6), 1)
+        if self.origin is not None and (elapsed := _ELAPSED.fullmatch(text)):
+            return _moved_elapsed(elapsed, by, exact)
         if (iso := _PLAIN_ISO.fullmatch(text)) and (iso[3] or self.zone == "UTC"):
             # The usual spelling, with an offset that never changes: ten times as fast this way.
             clock, decimals, zone = iso.groups()
@@ -107,22 +171,34 @@ class TimeFormat:
         return text
 
     def _by_pattern(self, text: str) -> datetime:
+        lacking, lent = _lacking(self.format), ""
+        if lacking:
+            if self.origin is None:
+                raise _undated(text)
+            origin = EPOCH + timedelta(microseconds=self.origin // 1000)
+            lent = origin.astimezone(ZoneInfo(self.zone)).strftime(lacking)
         try:
-            moment = datetime.strptime(text, self.format)  # noqa: DTZ007
+            moment = datetime.strptime(lent + text, lacking + self.format)  # noqa: DTZ007
         except ValueError:
-            raise ValueError(f"{shortened(text)!r} does not fit {self.format!r}") from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.zone))
+            raise Invalid(f"{shortened(text)!r} does not fit {self.format!r}") from None
+        if moment.tzinfo:
+            return moment
+        return moment.replace(tzinfo=ZoneInfo(self.zone), fold=self.fold)
 
     def _unit(self, number: Decimal | int) -> int:
         if self.format or self.origin is not None:
-            return EPOCH_UNITS[self.format or "epoch_s"]
+            return UNITS[self.format or "epoch_s"]
         for unit, low, high in PLAUSIBLE_NUMBERS:
             if low <= number < high:
                 return unit
-        raise ValueError(
+        raise Invalid(
             f"{number} is no plausible time (1980 to 2099) in s, ms, µs or ns. Name another field "
-            "with --time-field, the unit or pattern with --time-format, or what it counts from "
-            "with --time-origin"
+            "with ",
+            Setting("time_field"),
+            ", the unit or pattern with ",
+            Setting("time_format"),
+            ", or what it counts from with ",
+            Setting("time_origin"),
         )
 
     def _moved_number(self, text: str, by: int, exact: bool) -> str:
@@ -135,12 +211,16 @@ class TimeFormat:
             return f"{later if exact else later.quantize(number, ROUND_FLOOR):f}"
 
     def _match(self, text: str) -> re.Match[str]:
+        spaced = text if text.isascii() else text.translate(_SPACES)
         for pattern in _DATES:
-            if found := pattern.fullmatch(text):
+            if found := pattern.fullmatch(spaced):
                 return found
-        raise ValueError(
-            f"{shortened(text)!r} is not a time that can be read without doubt. "
-            "Give its pattern with --time-format, such as '%d/%m/%y %H:%M'"
+        if is_clock(text) or _ELAPSED.fullmatch(text):
+            raise _undated(text)
+        raise Invalid(
+            f"{shortened(text)!r} is not a time that can be read without doubt. Give its pattern "
+            "with ",
+            Setting("time_format"),
         )
 
     def _day_groups(self, found: re.Match[str]) -> tuple[str, str]:
@@ -172,8 +252,8 @@ class TimeFormat:
             midnight = datetime(start.year, start.month, start.day, tzinfo=self._zone_of(found))
             moment = midnight + timedelta(hours=hour, minutes=minute, seconds=second)
         except (ValueError, OverflowError):
-            raise ValueError(f"{found[0]!r} is no real date and time") from None
-        return nanoseconds_of(moment) + _billionths(found["fraction"] or "")
+            raise Invalid(f"{found[0]!r} is no real date and time") from None
+        return nanoseconds_of(moment.replace(fold=self.fold)) + _billionths(found["fraction"] or "")
 
     def _parts(self, found: re.Match[str], time: int, exact: bool) -> dict[str, str]:
         """New text for each group of the match."""
@@ -203,6 +283,36 @@ class TimeFormat:
         if found["fraction"] is not None:
             parts["fraction"] = _decimals(fraction, found["fraction"], exact)
         return parts
+
+
+def _undated(text: str) -> Invalid:
+    return Invalid(
+        f"{shortened(text)!r} has no whole date. Say when it counts from with ",
+        Setting("time_origin"),
+    )
+
+
+@lru_cache
+def _lacking(pattern: str) -> str:
+    """A pattern for the leading parts of a date that this one does not have."""
+    directives = set(re.findall(r"%(.)", pattern))
+    if directives & set("YyGcx"):
+        return ""
+    return "%Y " if directives & set("mbBj") else "%Y-%m " if "d" in directives else "%Y-%m-%d "
+
+
+def _elapsed(found: re.Match[str]) -> int:
+    days, _, hours, minutes, seconds, decimals = found.groups("0")
+    whole = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(seconds)
+    return whole * SECOND + _billionths(decimals)
+
+
+def _moved_elapsed(found: re.Match[str], by: int, exact: bool) -> str:
+    seconds, fraction = divmod(_elapsed(found) + by, SECOND)
+    days, seconds = divmod(seconds, 86400)
+    lead = f"{days}{found[2] or ' days '}" if days or found[1] else ""
+    clock = f"{seconds // 3600:0{len(found[3])}}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return lead + clock + _decimals(fraction, found[6], exact)
 
 
 @lru_cache(1024)

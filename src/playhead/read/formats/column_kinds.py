@@ -1,144 +1,129 @@
-"""The types of columns that come as text, decided from every cell of the stream."""
+"""Cells that come as text: what kind each is, and how it is written as JSON."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playhead.core import columns
-from playhead.core.columns import Column
-from playhead.core.errors import BadInput
-from playhead.read.files import DataFile
+from playhead.core import columns, json_text
+from playhead.core.columns import Column, Numbers
 from playhead.read.formats.arrow_json import json_strings
-
-Evidence = dict[str, dict[str, str]]  # column -> kind of cell -> an example
 
 UNNAMED = "_column"  # and its number, for a column with an empty header
 
 _INTEGER = r"-?(?:0|[1-9][0-9]*)"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-_MISSING = r"(?i:[+-]?(?:nan|inf|infinity)|null|none|na|n/a|#n/a|\\N)"
-# A cell is of the first kind that it fits. 1,234 may be a thousand or one and a bit.
-_KINDS = {
-    "integer": _INTEGER,
-    "point or thousands": r"-?[1-9][0-9]{0,2}\.[0-9]{3}",
-    "point": rf"{_INTEGER}(?:\.[0-9]+)?{_EXPONENT}",
-    "comma or thousands": r"-?[1-9][0-9]{0,2},[0-9]{3}",
-    "comma": rf"{_INTEGER},[0-9]+{_EXPONENT}",
-    "grouped point": r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+",
-    "grouped comma": "-?[1-9][0-9]{0,2}(?:[. \u00a0\u202f][0-9]{3})+,[0-9]+",
-    "boolean": r"(?i:true|false)",
-    "missing": _MISSING,
-    "empty": "",
+_SPREADSHEET_ERRORS = r"#(?:n/a|name\?|(?:div/0|value|ref|num|null|spill|calc)!)"
+# A cell is of the first kind that it fits, or else "text". Each has a pattern and a sample.
+KINDS = {
+    "integer": (_INTEGER, "1"),
+    "point or thousands": (r"-?[1-9][0-9]{0,2}\.[0-9]{3}", "2.500"),
+    "point": (rf"{_INTEGER}(?:\.[0-9]+)?{_EXPONENT}", "2.5"),
+    "comma or thousands": (r"-?[1-9][0-9]{0,2},[0-9]{3}", "2,500"),
+    "comma": (rf"{_INTEGER},[0-9]+{_EXPONENT}", "2,5"),
+    "grouped point": (r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+", "1,002.5"),
+    "grouped comma": ("-?[1-9][0-9]{0,2}(?:[. \u00a0\u202f][0-9]{3})+,[0-9]+", "1.002,5"),
+    "boolean": (r"(?i:true|false)", "true"),
+    "nan": (r"(?i:[+-]?nan)", "NaN"),
+    "missing": (rf"(?i:[+-]?inf(?:inity)?|null|none|na|n/a|\\N|{_SPREADSHEET_ERRORS})", "NA"),
+}
+NO_VALUE = {"nan", "missing"}
+# The ways to read a column other than as text, each with the kinds of cell that it takes.
+READINGS = {
+    "number": {"integer", "point", "point or thousands"},
+    "comma": {"integer", "comma", "comma or thousands"},
+    "grouped point": {
+        "integer",
+        "point",
+        "grouped point",
+        "point or thousands",
+        "comma or thousands",
+    },
+    "grouped comma": {
+        "integer",
+        "comma",
+        "grouped comma",
+        "point or thousands",
+        "comma or thousands",
+    },
+    "boolean": {"boolean"},
 }
 _RESPELLINGS = {
     "comma": {",": "."},
     "grouped point": {",": ""},
     "grouped comma": {**dict.fromkeys(". \u00a0\u202f", ""), ",": "."},
 }
-_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 _SEPARATOR = pa.scalar("\0", columns.TEXT)
 
 
-def kinds_in(cells: Column, known: Mapping[str, str]) -> dict[str, str]:
-    """The kinds of cell that a column holds beside the known ones, each with an example."""
-    found: dict[str, str] = {}
-    if "text" in known or not len(cells):
-        return found
-    whole = None
-    while "text" not in found:
-        allowed = {"empty", *known, *found}
-        cell = " *(?:" + "|".join(_KINDS[kind] for kind in _KINDS if kind in allowed) + ") *"
-        if len(allowed) > 1 and b"\0" not in bytes(columns.data_of(cells)):
-            # One search over the joined cells is several times faster than one for each.
-            whole = whole or pc.binary_join(
-                pa.LargeListArray.from_arrays([0, len(cells)], cells), _SEPARATOR
-            )
-            if pc.match_substring_regex(whole, rf"\A(?:{cell}\x00)*{cell}\z")[0].as_py():
-                break
-        others = cells.filter(pc.invert(pc.match_substring_regex(cells, rf"\A{cell}\z")))
-        if not len(others):
+def kinds_in(cells: Column, known: Collection[str]) -> dict[str, int]:
+    """The kinds of cell that a column holds beside the known ones, each with its first row."""
+    found: dict[str, int] = {}
+    while "text" not in (allowed := {*known, *found}):
+        if not len(others := np.flatnonzero(~_are_of(cells, allowed))):
             break
-        example = others[0].as_py()
-        fits = (
-            kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(example.strip(" "))
-        )
+        example = cells[others[0]].as_py().strip(" ")
+        fits = (kind for kind, (pattern, _) in KINDS.items() if re.fullmatch(pattern, example))
         kind = next(fits, "text")
-        found["text" if kind in allowed else kind] = example[:60]
+        found["text" if kind in allowed else kind] = int(others[0])
     return found
 
 
-def partition_evidence(file: DataFile) -> Evidence:
-    return {
-        column: kinds_in(pa.array([value or ""], columns.TEXT), {})
-        for column, value in file.partitions.items()
-    }
+def _are_of(cells: Column, kinds: Iterable[str]) -> Numbers:
+    """Whether each cell is empty, or of one of the kinds."""
+    patterns = [KINDS[kind][0] for kind in sorted(kinds)]
+    cell = f" *(?:{'|'.join(patterns)}|) *"
+    if patterns and b"\0" not in bytes(columns.data_of(cells)):
+        # One search over the joined cells is several times faster than one for each.
+        whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), _SEPARATOR)
+        if pc.match_substring_regex(whole, rf"\A(?:{cell}\x00)*{cell}\z")[0].as_py():
+            return np.ones(len(cells), bool)
+    return columns.mask_of(pc.match_substring_regex(cells, rf"\A{cell}\z"))
 
 
-def decide_kinds(evidence: Iterable[Evidence], decimal_mark: str) -> dict[str, str]:
-    """How each column that is not text is read: "number", "boolean", "unused", or one of
-    `_RESPELLINGS` for numbers that JSON spells otherwise.
-    """
-    merged: Evidence = {}
-    for found in evidence:
-        for column, kinds in found.items():
-            merged[column] = kinds | merged.get(column, {})
-    typed = {column: kinds for column, kinds in merged.items() if "text" not in kinds}
-    if decimal_mark == "auto":
-        decimal_mark = _decimal_mark(typed)
-    decided = {column: _decide(column, kinds, decimal_mark) for column, kinds in typed.items()}
-    return {column: kind for column, kind in decided.items() if kind}
+def are_typed(cells: Column) -> Numbers:
+    """Whether each cell is anything but text."""
+    return _are_of(cells, KINDS)
 
 
-def _decimal_mark(typed: Evidence) -> str:
-    seen = {kind for kinds in typed.values() for kind in kinds}
-    if seen & {"point", "grouped point"}:
-        return "point"
-    if seen & {"comma", "grouped comma"}:
-        return "comma"
-    for column, kinds in typed.items():
-        if example := kinds.get("comma or thousands"):
-            raise BadInput(
-                f"{example} in column {column} may have a decimal comma or a thousands separator. "
-                "Say which with --decimal-mark comma, or with --decimal-mark point to keep it as "
-                "text."
-            )
-    return "point"
-
-
-def _decide(column: str, kinds: dict[str, str], decimal_mark: str) -> str:
-    present = kinds.keys() - {"missing"}
-    if not present:
-        if not kinds and column.startswith(UNNAMED):
-            return "unused"
-        return "number" if kinds.get("missing", "").lower().endswith("nan'") else ""
-    if present == {"boolean"}:
-        return "boolean"
-    # 1.234 or 1,234 is a thousand only where a cell with both marks shows the grouping.
-    plain = {"integer", decimal_mark, f"{decimal_mark} or thousands"}
-    grouped = f"grouped {decimal_mark}"
-    if present <= plain:
-        return "number" if decimal_mark == "point" or present == {"integer"} else "comma"
-    if grouped in present and present <= {
-        *plain,
-        grouped,
-        "point or thousands",
-        "comma or thousands",
-    }:
-        return grouped
-    return ""
-
-
-def json_cells(cells: Column, kind: str | None) -> Column:
-    """Cells as JSON text. An empty cell is null."""
-    if kind is None:
+def json_cells(cells: Column, reading: str) -> Column:
+    """Cells that all suit the reading, as JSON text. An empty cell is null."""
+    if reading not in READINGS:
         return json_strings(pc.if_else(columns.sizes_of(cells) > 0, cells, None))
     cells = pc.ascii_trim(cells, " ")
-    if kind == "boolean":
+    if reading == "boolean":
         cells = pc.ascii_lower(cells)
         return pc.if_else(pc.is_in(cells, pa.array(["true", "false"], columns.TEXT)), cells, "null")
-    for mark, respelled in _RESPELLINGS.get(kind, {}).items():
+    for mark, respelled in _RESPELLINGS.get(reading, {}).items():
         cells = pc.replace_substring(cells, mark, respelled)
     is_number = columns.last_bytes(cells) - ord("0") < 10
     return cells if is_number.all() else pc.if_else(is_number, cells, "null")
+
+
+def checked_cells(cells: Column, reading: str) -> tuple[Column, Numbers]:
+    """Any cells as JSON text, and whether each suits the reading. One that does not stays text."""
+    if reading == "json":
+        values = columns.from_bytes(map(_json_value, cells.view(columns.BYTES).to_pylist()))
+        typed, suits = values.view(columns.TEXT), columns.mask_of(values.is_valid())
+    elif reading in READINGS:
+        plain = without_padding(cells)
+        typed, suits = json_cells(plain, reading), _are_of(plain, READINGS[reading] | NO_VALUE)
+    else:
+        return json_cells(cells, reading), np.ones(len(cells), bool)
+    return typed if suits.all() else pc.if_else(suits, typed, json_cells(cells, "text")), suits
+
+
+def without_padding(cells: Column) -> Column:
+    """+5, 007 and .5 as JSON spells numbers. They are numbers only where `types` says so."""
+    cells = pc.replace_substring_regex(cells, r"^ *(?:\+|(-))?0*([0-9].*)$", r"\1\2")
+    return pc.replace_substring_regex(cells, r"^ *(?:\+|(-))?([.,][0-9]+ *)$", r"\10\2")
+
+
+def _json_value(cell: bytes) -> bytes | None:
+    with suppress(json_text.BadJson):
+        if not json_text.is_too_deep(cell):
+            return json_text.compact(json_text.checked(cell.strip() or b"null"))
+    return None

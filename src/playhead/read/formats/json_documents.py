@@ -1,86 +1,99 @@
-""".json and .geojson files: an array, a feature collection, a topic log, one object, or NDJSON."""
+"""JSON files: lines, an array, a feature collection, a wrapper, or several documents in a row."""
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from playhead.core import columns, json_text
-from playhead.core.errors import BadInput
 from playhead.core.limits import MEGABYTE
 from playhead.read.files import DataFile
 from playhead.read.formats.json_records import json_records
-from playhead.read.formats.ndjson import PIECE_BYTES, read_ndjson
+from playhead.read.formats.json_stream import WRAPPERS, element_pieces, value_ends
+from playhead.read.formats.ndjson import read_ndjson
+from playhead.read.formats.tables import with_folder_fields
 from playhead.read.formats.topic_log import read_topic_log, topics_of
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 
+_HEAD_BYTES = 64 * 1024
 # Two objects, each of which begins a line. A document never has that.
 _LINES = re.compile(rb"\{[^\n]*[^\s,\[]\s*\n\{")
 _ARRAY = re.compile(rb"\[\s*\{")
-_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
+_WRAPPER = re.compile(rb'\{\s*"(?:%b)"\s*:\s*\[' % "|".join(WRAPPERS).encode())
 
 
 def head_of(file: DataFile, size: int = 4 * MEGABYTE) -> bytes:
-    with file.path.open("rb") as stream:
-        return stream.read(size).removeprefix(BOM_UTF8).lstrip()
+    return file.head(size).removeprefix(BOM_UTF8).lstrip()
+
+
+def elements(file: DataFile) -> Iterator[msgspec.Raw]:
+    return (element for piece in element_pieces(file) for element in piece)
 
 
 def topics_in(log: DataFile) -> list[str]:
-    return topics_of(_elements(log))
+    return topics_of(list(elements(log)))
 
 
-def read_json(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
-    head = head_of(file)
-    if not head or _LINES.match(head):
-        yield from read_ndjson(file, settings)
-        return
-    elements = _elements(file)
+def is_lines(file: DataFile) -> bool:
+    """Whether a file whose name only says JSON has a record on each line."""
+    head = _first_lines(file)
+    return not head or (bool(_LINES.match(head)) and not _is_documents(head))
+
+
+def _is_lines_as_named(file: DataFile) -> bool:
+    return not _is_documents(_first_lines(file))
+
+
+def _first_lines(file: DataFile) -> bytes:
+    head = head_of(file, _HEAD_BYTES)
+    return head if b"\n" in head.rstrip() else head_of(file)
+
+
+def _is_documents(head: bytes) -> bool:
+    """Whether the first line shows that a line is not a record."""
+    line = head.partition(b"\n")[0].rstrip()
+    if _ARRAY.match(head) or line == b"{":
+        return True
+    if _WRAPPER.match(line):
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            return len(json_text.FIELDS.decode(line)) == 1
+        return True
+    if not (line.startswith(b"{") and re.search(rb"\}\s*\{", line)):
+        return False
+    ends = value_ends(line)
+    return bool(len(ends)) and line[ends[0] :].lstrip().startswith(b"{")
+
+
+def _read(
+    has_lines: Callable[[DataFile], bool], file: DataFile, settings: ReadSettings
+) -> Iterator[ParseJob]:
     if settings.topic:
-        yield from read_topic_log(elements, settings)
-        return
-    filled = np.cumsum(np.fromiter(map(len, elements), np.int64)) // PIECE_BYTES
-    edges = [0, *(np.flatnonzero(np.diff(filled)) + 1).tolist(), len(elements)]
-    for start, stop in pairwise(edges):
-        yield partial(_parse, elements[start:stop], start + 1, settings)
+        return read_topic_log(list(elements(file)), settings)
+    by_line = not settings.options.records and has_lines(file)
+    jobs = (read_ndjson if by_line else _read_documents)(file, settings)
+    if not file.partitions:
+        return jobs
+    return (partial(lambda job: with_folder_fields(job(), file, settings), job) for job in jobs)
 
 
-def _elements(file: DataFile) -> list[msgspec.Raw]:
-    content = file.path.read_bytes()
-    try:
-        document = json_text.checked(content)
-    except json_text.BadJson as error:
-        line = content.count(b"\n", 0, error.offset) + 1
-        raise BadInput(f"{file.name}:{line}: {error}.") from None
-    try:
-        fields = json_text.FIELDS.decode(document)
-    except msgspec.ValidationError:
-        fields = {"type": msgspec.Raw(b'"FeatureCollection"'), "features": msgspec.Raw(document)}
-    if bytes(fields.get("type", b"")) != b'"FeatureCollection"':
-        return [msgspec.Raw(document)]
-    try:
-        return _ELEMENTS.decode(fields.get("features", b"null"))
-    except msgspec.ValidationError:
-        raise BadInput(
-            f"{file.name}: holds no array of records and no array of features."
-        ) from None
+def _read_documents(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
+    place = 1
+    for piece in filter(None, element_pieces(file, settings.options.records)):
+        yield partial(_parse, piece, place, settings)
+        place += len(piece)
 
 
-def _parse(elements: Sequence[msgspec.Raw], first_place: int, settings: ReadSettings) -> Records:
+def _parse(piece: Sequence[msgspec.Raw], first_place: int, settings: ReadSettings) -> Records:
     objects = columns.from_bytes(
-        [json_text.compact(it) if b"\n" in it or b"\r" in it else it for it in map(bytes, elements)]
+        [json_text.compact(it) if b"\n" in it or b"\r" in it else it for it in map(bytes, piece)]
     )
-    return json_records(
-        objects, np.arange(first_place, first_place + len(elements)), settings.fields
-    )
+    return json_records(objects, np.arange(first_place, first_place + len(piece)), settings.fields)
 
 
-def _read_lines_or_array(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
-    return (read_json if _ARRAY.match(head_of(file, 64)) else read_ndjson)(file, settings)
-
-
-JSON = Format(read_json)
-NDJSON = Format(_read_lines_or_array)
+read_json = partial(_read, is_lines)
+JSON = Format(read_json, is_ndjson=is_lines)
+NDJSON = Format(partial(_read, _is_lines_as_named), is_ndjson=_is_lines_as_named)

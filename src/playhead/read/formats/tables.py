@@ -1,23 +1,36 @@
 """What the table formats share: a row becomes a JSON object with a field per column."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from playhead.core import columns
+from playhead.core import columns, json_text
 from playhead.core.columns import Column, Numbers
 from playhead.core.errors import BadInput
-from playhead.core.json_text import TOO_LARGE
 from playhead.core.limits import RECORD_BYTES
 from playhead.core.stream import CONTROL_FIELDS
+from playhead.core.text import shortened
+from playhead.read.column_types import stated_type
+from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
-from playhead.read.formats.arrow_json import json_objects, plain_texts
-from playhead.read.formats.column_kinds import json_cells
+from playhead.read.formats.arrow_json import json_objects, json_values, plain_texts
+from playhead.read.formats.column_kinds import (
+    READINGS,
+    are_typed,
+    checked_cells,
+    json_cells,
+    kinds_in,
+    without_padding,
+)
+from playhead.read.formats.json_records import values_at
 from playhead.read.records import ReadSettings, Records, digests_of
+from playhead.tape.writer import Reject
 
 
 def column_named(names: Iterable[str], wanted: str) -> str | None:
@@ -26,37 +39,134 @@ def column_named(names: Iterable[str], wanted: str) -> str | None:
     return wanted if wanted in alike else next(iter(alike), None)
 
 
+def evidence_of(
+    name: str, cells: Column, places: Numbers, settings: ReadSettings, known: Collection[str] = ()
+) -> dict[str, Cell]:
+    """The first cell of each kind that is not known yet."""
+    if stated_type(name, settings.options) in ("number", "boolean"):
+        is_typed = are_typed(cells := without_padding(cells))  # the rest are bad records
+        cells, places = cells.filter(is_typed), places[is_typed]
+    return {
+        kind: Cell(_shown(name, cells[row].as_py(), settings), int(places[row]))
+        for kind, row in kinds_in(cells, known).items()
+    }
+
+
+def partition_evidence(file: DataFile, settings: ReadSettings) -> Evidence:
+    places = np.zeros(1, np.int64)
+    return {name: evidence_of(name, it, places, settings) for name, it in _folders(file, 1).items()}
+
+
 def table_records(
     file: DataFile,
     settings: ReadSettings,
     table: Mapping[str, Column],
     places: Numbers,
-    to_json: Callable[[str, Column], Column],
     *,
-    hash_cells: bool = False,
+    is_text: bool = False,
 ) -> Records:
-    """`hash_cells` keeps the ids of text rows steady when a later row changes a column's type."""
-    folders = {
-        name: pa.repeat(pa.scalar(value or "", columns.TEXT), len(places))
-        for name, value in file.partitions.items()
-        if name not in table
+    """`is_text` is for cells that have no types of their own."""
+    count, readings = len(places), settings.column_kinds
+    folders = {name: it for name, it in _folders(file, count).items() if name not in table}
+    whole, untyped = {**table, **folders}, {*(table if is_text else ()), *folders}
+    kept = {
+        name: column
+        for name, column in whole.items()
+        if name not in CONTROL_FIELDS and not (name in untyped and readings.get(name) == "unused")
     }
-    whole = {**table, **folders}
-    kept = {name: column for name, column in whole.items() if name not in CONTROL_FIELDS}
-    fields = [
-        (
-            name,
-            json_cells(it, settings.column_kinds.get(name))
-            if name in folders
-            else to_json(name, it),
-        )
-        for name, it in kept.items()
-    ]
-    objects = json_objects(fields, len(places))
+    fields, misfits = {}, dict[int, str]()
+    for name, column in kept.items():
+        if name in untyped:
+            fields[name] = _typed(name, column, settings, misfits)
+        else:
+            fields[name] = json_values(column)
+    objects = json_objects(fields.items(), count)
     if (too_large := np.flatnonzero(columns.sizes_of(objects) > RECORD_BYTES)).size:
-        raise BadInput(f"{file.name}:{places[too_large[0]]}: {TOO_LARGE}.")
-    digests = _cell_digests(kept) if hash_cells else _object_digests(objects)
-    return Records(objects, digests, places, lambda path: _values(whole, path, len(places)))
+        raise BadInput(f"{json_text.TOO_LARGE}.", place=file.name, line=int(places[too_large[0]]))
+    # Hashing the cells keeps the ids of text rows steady when a later row changes a column's type.
+    digests = _cell_digests(kept, count) if is_text else _object_digests(objects)
+    typed = {
+        name: it
+        for name, it in fields.items()
+        if name in untyped and readings.get(name) in (*READINGS, "json")
+    }
+    values = partial(values_of, whole, count, typed)
+    rejects = [
+        Reject(int(places[row]), [why], objects[row].as_py().decode())
+        for row, why in misfits.items()
+    ]
+    binary = [name for name, it in table.items() if "binary" in str(it.type)]
+    records = Records(
+        objects, digests, places, values, rejects, column_names=list(kept), binary_fields=binary
+    )
+    return records.take(np.delete(np.arange(count), list(misfits))) if misfits else records
+
+
+def with_folder_fields(records: Records, file: DataFile, settings: ReadSettings) -> Records:
+    """JSON records with the `column=value` folders that they lack. Their ids stay as they are."""
+    objects, count = records.payloads, len(records.places)
+    folders = {name: it for name, it in _folders(file, count).items() if name not in CONTROL_FIELDS}
+    for name, cells in folders.items():
+        field = json_objects([(name, _typed(name, cells, settings, {}))], count)
+        lacks = ~columns.mask_of(pc.match_substring(objects, msgspec.json.encode(name)))
+        for row in np.flatnonzero(~lacks).tolist():
+            lacks[row] = name not in json_text.FIELDS.decode(objects[row].as_py())
+        opened = pc.binary_replace_slice(objects, -1, 2**62, b",")
+        longer = columns.joined(opened, pc.binary_slice(field, 1, 2**30))
+        is_empty = pc.match_substring_regex(objects, r"^\{\s*\}$")
+        objects = pc.if_else(lacks, pc.if_else(is_empty, field, longer), objects)
+
+    def values(path: str) -> Column:
+        own = records.values(path)
+        return pc.coalesce(own, values_of(folders, count, {}, path))
+
+    return replace(records, payloads=objects, values=values)
+
+
+def values_of(
+    table: Mapping[str, Column], count: int, typed: Mapping[str, Column], path: str
+) -> Column:
+    """A field as text. `typed` has the JSON of those text columns that are read as other types."""
+    head, _, rest = path.partition(".")
+    if (name := column_named(table, path)) is not None:
+        if name not in typed:
+            return plain_texts(table[name])
+        return pc.if_else(pc.equal(typed[name], "null"), None, pc.ascii_trim(typed[name], '"'))
+    if (name := column_named(table, head)) in typed:
+        return values_at(typed[str(name)].to_pylist(), rest)
+    if name is not None and pa.types.is_struct(table[name].type):
+        names = [field.name for field in table[name].type]
+        return values_of(dict(zip(names, table[name].flatten(), strict=True)), count, {}, rest)
+    return pa.nulls(count, columns.TEXT)
+
+
+def _folders(file: DataFile, count: int) -> dict[str, Column]:
+    return {
+        name: pa.repeat(pa.scalar(value or "", columns.TEXT), count)
+        for name, value in file.partitions.items()
+    }
+
+
+def _typed(name: str, cells: Column, settings: ReadSettings, misfits: dict[int, str]) -> Column:
+    """Cells as JSON text. It adds the rows whose cell is not of the stated type to `misfits`."""
+    reading = settings.column_kinds.get(name, "text")
+    # Rows that will be skipped were left out of the survey, so they may hold anything.
+    if name not in settings.checked_columns and not settings.skip_bad:
+        return json_cells(cells, reading)
+    values, suits = checked_cells(cells, reading)
+    if name in settings.checked_columns:
+        stated = stated_type(name, settings.options)
+        for row in np.flatnonzero(~suits).tolist():
+            cell = _shown(name, cells[row].as_py(), settings)
+            misfits.setdefault(row, f"{name}: {cell!r} is no {stated}, as `types` says it is")
+    return values
+
+
+def _shown(name: str, cell: str, settings: ReadSettings) -> str:
+    is_masked = column_named(
+        [it.partition(".")[0] for it in settings.options.mask] + list(settings.options.mask), name
+    )
+    return "a masked value" if is_masked else shortened(cell)
 
 
 def _object_digests(objects: Column) -> Numbers:
@@ -64,17 +174,9 @@ def _object_digests(objects: Column) -> Numbers:
     return digests_of(pc.binary_replace_slice(objects, -1, 2**62, b",").to_pylist())
 
 
-def _cell_digests(table: Mapping[str, Column]) -> Numbers:
+def _cell_digests(table: Mapping[str, Column], count: int) -> Numbers:
+    if not table:
+        return np.zeros((count, 2), np.uint64)
     header = xxhash.xxh3_64_digest("\0".join(table).encode())
-    cells: list[Any] = [column.view(columns.BYTES) for column in table.values()]
+    cells = [column.view(columns.BYTES) for column in table.values()]
     return digests_of(columns.joined(header, *cells, between=b"\0").to_pylist())
-
-
-def _values(table: Mapping[str, Column], path: str, count: int) -> Column:
-    if (name := column_named(table, path)) is not None:
-        return plain_texts(table[name])
-    head, _, rest = path.partition(".")
-    if (name := column_named(table, head)) is not None and pa.types.is_struct(table[name].type):
-        names = [field.name for field in table[name].type]
-        return _values(dict(zip(names, table[name].flatten(), strict=True)), rest, count)
-    return pa.nulls(count, columns.TEXT)

@@ -1,0 +1,158 @@
+"""Cuts a CSV file into blocks of rows, and those into cells of text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from playhead.core import columns
+from playhead.core.columns import Column, Numbers
+from playhead.core.errors import BadInput
+from playhead.core.json_text import NOT_UTF8
+from playhead.core.limits import MEGABYTE
+from playhead.read.files import DataFile
+from playhead.read.formats.csv_header import Header
+from playhead.tape.writer import Reject
+
+BLOCK_BYTES = _ROW_BYTES = 2 * MEGABYTE
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+_CLOSED, _REST_OF_LINE = re.compile(_QUOTED), re.compile(rb"[^\r\n]*")
+_UNCLOSED = f"a quote opens here and does not close within {_ROW_BYTES:,} bytes. Close it"
+_TRAILING = 'has text after a closing quote. Within quotes, write a quote as ""'
+_BACKSLASH = ', not as \\". Spark does so with .option("escape", \'"\')'
+
+_Fault = tuple[str, str]  # the reason, and the row
+
+
+@dataclass
+class Block:
+    cells: list[Column]
+    places: Numbers
+    rejects: list[Reject]
+
+
+def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
+    """Rows are numbered as a spreadsheet shows them."""
+    first = header.line + 1
+    with file.path.open("rb") as stream:
+        _refuse_other_encodings(file, stream.read(header.end), 0)
+        for text, faults in _whole_rows(file, header, stream):
+            block, count = _parsed(text, faults, header, first)
+            first += count
+            yield block
+
+
+def _whole_rows(
+    file: DataFile, header: Header, stream: BinaryIO
+) -> Iterator[tuple[bytes, list[_Fault]]]:
+    start, text = header.end, b""
+    while start < file.size:
+        text += (more := stream.read(min(BLOCK_BYTES, file.size - stream.tell())))
+        is_last = not more or stream.tell() == file.size
+        end = len(text) if is_last else text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
+        if not end and len(text) > _ROW_BYTES:
+            reason = f"a row passes the limit of {_ROW_BYTES:,} bytes. Is this CSV?"
+            raise BadInput(reason, place=file.name, line=_line_at(file, start))
+        _refuse_other_encodings(file, rows := text[:end], start)
+        faults: list[_Fault] = []
+        if b'"' in rows:
+            rows, end = _well_quoted(rows, header, faults, is_last=is_last)
+        if rows:
+            yield rows, faults
+        start, text = file.size if is_last else start + end, text[end:]
+
+
+def _well_quoted(
+    text: bytes, header: Header, faults: list[_Fault], *, is_last: bool
+) -> tuple[bytes, int]:
+    """The whole rows, and where they end. A `_stand_in` takes the place of each faulty one.
+
+    Arrow would keep text after a closing quote, and let an open one swallow the rows after it.
+    """
+    cells, rows = _quoting(header.separator)
+    parts, at = [], 0
+    while (quote := _end(cells, text, at)) < len(text):
+        start = _end(rows, text, at)
+        parts.append(text[at:start])
+        is_closed = _CLOSED.match(text, quote)
+        if not (is_closed or is_last or len(text) - quote > _ROW_BYTES):
+            return b"".join(parts), start
+        at = _end(_REST_OF_LINE, text, quote)
+        closes_here = is_closed and is_closed.end() <= at
+        reason = _TRAILING + _BACKSLASH * (b'\\"' in text[start:at]) if closes_here else _UNCLOSED
+        faults.append((reason, text[start:at].decode()))
+        parts.append(_stand_in(header).encode())
+    return b"".join([*parts, text[at:]]), len(text)
+
+
+def _end(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+@cache
+def _quoting(separator: str) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    """Patterns for well-quoted text, and for whole rows of it. A quote in mid-cell is plain."""
+    edge = re.escape(separator.encode()) + rb"\r\n"
+    quotes = rb'(?<![^%s])%s *+(?![^%s])|(?<=[^%s])"' % (edge, _QUOTED, edge, edge)
+    rows = rb'(?:(?:[^"\r\n]++|%s)*+(?:\r\n?|\n))*+' % quotes
+    return re.compile(rb'(?:[^"]++|%s)*+' % quotes), re.compile(rows)
+
+
+def _stand_in(header: Header) -> str:
+    """A row with a cell too many, which Arrow hands back with its number."""
+    return "\x01" + header.separator * len(header.names)
+
+
+def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> tuple[Block, int]:
+    """The block, and how many rows the text has."""
+    from pyarrow import csv
+
+    skipped, rejects, waiting = [], [], iter(faults)
+
+    def skip(row: csv.InvalidRow) -> str:
+        skipped.append(row.number - 1)
+        fault = (
+            f"has {row.actual_columns} cells, but the header has {row.expected_columns}",
+            row.text,
+        )
+        reason, record = next(waiting, fault) if row.text == _stand_in(header) else fault
+        if record.strip(f" \t\x1a{header.separator}"):
+            rejects.append(Reject(first + row.number - 1, [reason], record))
+        return "skip"
+
+    slots = [str(number) for number in range(len(header.names))]
+    table = csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=slots),
+        csv.ParseOptions(
+            delimiter=header.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=skip,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(slots, columns.TEXT), check_utf8=False),
+    )
+    count = len(table) + len(skipped)
+    places = np.delete(np.arange(first, first + count), skipped)
+    cells = [it.chunk(0) if it.num_chunks == 1 else it.combine_chunks() for it in table.columns]
+    return Block(cells, places, rejects), count
+
+
+def _refuse_other_encodings(file: DataFile, text: bytes, start: int) -> None:
+    try:
+        if not text.isascii():
+            text.decode()
+    except UnicodeDecodeError as error:
+        line = _line_at(file, start + error.start)
+        raise BadInput(f"{NOT_UTF8}.", place=file.name, line=line) from None
+
+
+def _line_at(file: DataFile, offset: int) -> int:
+    with file.path.open("rb") as stream:
+        sizes = (min(MEGABYTE, offset - start) for start in range(0, offset, MEGABYTE))
+        return 1 + sum(stream.read(size).count(b"\n") for size in sizes)
