@@ -35,7 +35,9 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     # Version 1 has none of the rest.
     seconds: Seconds = 0.0  # of play so far
     command: Count = 0  # the number of the last one that was obeyed
-    began: Seconds = 0.0  # since 1970, before the first event was sent
+    # Since 1970: before the first event was sent, and after the last one so far.
+    began: Seconds = 0.0
+    ended: Seconds = 0.0
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
@@ -118,7 +120,7 @@ def new_checkpoint(schedule: Schedule, target: Target) -> Checkpoint:
         fingerprint=xxhash.xxh3_128_hexdigest(msgspec.json.encode([timeline.fingerprint, keys])),
         target=target.identity,
         retiming=begin_retiming(schedule),
-        began=time.time(),
+        began=round(time.time(), 3),
     )
 
 

@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+import time
 from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -27,8 +28,8 @@ from playhead.play.commands import Command, Stop
 from playhead.play.delivery import Backlog, Delivery
 from playhead.play.player import Order, Output, Player
 from playhead.play.rates import RateCap
-from playhead.play.report import Outcome, Report, blank_report
-from playhead.play.retry import Abandoned, Retrier
+from playhead.play.report import Outcome, Receipt, Report, blank_report
+from playhead.play.retry import OPENING_BUDGET, Abandoned, Retrier
 from playhead.play.status import Cursor, Status, status_of
 from playhead.play.throughput import throughput_of
 from playhead.shape.retime import Retimer, begin_retiming
@@ -36,8 +37,6 @@ from playhead.targets.base import Opening, Sink, Target
 
 log = logging.getLogger("playhead")
 
-# A target that never answered is more likely misnamed than down.
-_OPENING_BUDGET = 30.0
 # Together well within the 2 s in which a stop must be done.
 _DRAIN_SECONDS, _CLOSE_SECONDS = 0.8, 0.2
 
@@ -71,7 +70,8 @@ class Playback:
         self._delivery: Delivery | None = None
         self._failure: BaseException | None = None
         self._began = self._ended = self._timer.now()
-        self.checkpoint: Checkpoint | None = None  # as it was last saved
+        self._checkpoint: Checkpoint | None = None  # as it was last saved
+        self._opened_at, self._retiming = time.time(), begin_retiming(schedule)
         self.report: Report | None = None  # set by `close`, however the play ended
 
     def start(self) -> None:
@@ -82,8 +82,10 @@ class Playback:
                 self._claim.enter_context(self._store.claim())
             wanted = new_checkpoint(schedule, self.target)
             saved = saved_checkpoint(self._store, schedule, self.target, wanted)
-            self.checkpoint = saved or wanted
+            self._checkpoint = saved or wanted
         self._is_resuming, self._seconds_before = saved is not None, saved.seconds if saved else 0.0
+        if saved:
+            self._opened_at, self._retiming = saved.began, saved.retiming
         self._start = position = saved.position if saved else 0
         offset = schedule.offset_at(min(position, schedule.end - 1)) if schedule.end else 0.0
         # A resumed play begins at its next event, so nothing is overdue.
@@ -162,24 +164,24 @@ class Playback:
 
     def save(self) -> None:
         """Store the position. It runs on the caller's thread, and so never holds up sending."""
-        if not (self.checkpoint and self._store and self._sink):
+        if not (self._checkpoint and self._store and self._sink):
             return
         cursor = self._player.cursor
         if cursor.clock.time == math.inf:
             return
         until = self._ended if self._done.is_set() else self._timer.now()
         checkpoint = with_changes(
-            self.checkpoint,
+            self._checkpoint,
             position=self._status_at(cursor).acknowledged,
             skipped=cursor.skipped,
             command=cursor.command,
         )
-        if checkpoint != self.checkpoint or self.schedule.options.duration:
+        if checkpoint != self._checkpoint or self.schedule.options.duration:
             seconds = round(self._seconds_before + until - self._began + 0.0005, 3)
-            checkpoint = with_changes(checkpoint, seconds=seconds)
+            checkpoint = with_changes(checkpoint, seconds=seconds, ended=round(time.time(), 3))
             self._sink.sync()
             self._store.save(checkpoint.to_json())
-            self.checkpoint = checkpoint
+            self._checkpoint = checkpoint
         self._player.saved(cursor.command)
 
     def close(self) -> None:
@@ -223,7 +225,7 @@ class Playback:
         opening = Opening(self.schedule.timeline.catalogue, self._sign_in, self._is_resuming)
         sink = None
         try:
-            sink = self.retrier.call(lambda: self.target.open(opening), _OPENING_BUDGET)
+            sink = self.retrier.call(lambda: self.target.open(opening), OPENING_BUDGET)
             self._attach(sink)
         except BaseException as error:
             if not isinstance(error, Abandoned):
@@ -233,13 +235,11 @@ class Playback:
             self.obey(Stop())
 
     def _attach(self, sink: Sink) -> None:
-        schedule, checkpoint, options = self.schedule, self.checkpoint, self.schedule.options
+        schedule, checkpoint, options = self.schedule, self._checkpoint, self.schedule.options
         preflight.refuse_oversized(schedule.timeline, sink, self.target)
-        # Opening took time, and a shifted first event is to be now.
-        retiming = (self._is_resuming and checkpoint and checkpoint.retiming) or begin_retiming(
-            schedule
-        )
-        retimer, position = Retimer(schedule, retiming), None
+        if not self._is_resuming:  # opening took time, and a shifted first event is to be now
+            self._retiming = begin_retiming(schedule)
+        retimer, position = Retimer(schedule, self._retiming), None
         if checkpoint and sink.existing:
             position = max(sink.existing.count + checkpoint.skipped, 0)
             preflight.refuse_foreign_output(schedule, retimer, sink.existing, position, self.target)
@@ -250,8 +250,10 @@ class Playback:
             if self._abandon.is_set():
                 raise Abandoned
             if checkpoint and self._store:
-                self.checkpoint = with_changes(checkpoint, retiming=retiming, position=self._start)
-                self._store.save(self.checkpoint.to_json())
+                self._checkpoint = with_changes(
+                    checkpoint, retiming=self._retiming, position=self._start
+                )
+                self._store.save(self._checkpoint.to_json())
             self._sink, self._began = sink, self._timer.now()
             began, ramp = self._began - self._seconds_before, options.ramp or 0.0
             self._delivery = Delivery(
@@ -309,6 +311,7 @@ class Playback:
             resumed_at=self._start,
             position=status.acknowledged,
             retries=status.retries,
+            receipt=Receipt(self._retiming, status.acknowledged, self._opened_at, time.time()),
         )
         if self._delivery is None or self._is_finished:
             return report

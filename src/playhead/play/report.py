@@ -8,10 +8,21 @@ from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.play.tally import Lateness
 from playhead.play.throughput import Throughput
+from playhead.shape.retime import Retiming
 
 REPORT_VERSION = 1
 
 Outcome = Literal["finished", "stopped", "already finished", "empty"]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What it takes to find a play's events again, in all its runs together."""
+
+    retiming: Retiming
+    position: int
+    began: float = 0.0  # seconds since 1970, or 0 where that is not known
+    ended: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class Report:
     lateness: Lateness | None = None
     retries: int = 0
     throughput: Throughput | None = None  # where a pace or a cap asked for a rate
+    receipt: Receipt | None = None
 
     @property
     def sent(self) -> int:
@@ -82,7 +94,7 @@ class Report:
         rates = self.throughput
         return {
             "version": REPORT_VERSION,
-            **{name: value for name, value in asdict(self).items() if name != "throughput"},
+            **{k: v for k, v in asdict(self).items() if k not in ("throughput", "receipt")},
             "sent": self.sent,
             "rate_asked": rates and rates.asked,
             "rate_reached": rates.reached if rates else self.rate,

@@ -13,6 +13,8 @@ from playhead.core.text import human_duration
 Result = TypeVar("Result")
 log = logging.getLogger("playhead")
 
+# A target that never answered is more likely misnamed than down.
+OPENING_BUDGET = 30.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
 _LONGEST_ASKED_WAIT = 3600.0
 # Every sink times out sooner, so an attempt that took longer was slept through.

@@ -38,8 +38,19 @@ class Finding:
     """One line of what `doctor` says."""
 
     check: Literal["Identity", "Network", "Permission", "Reading"]
-    verdict: Literal["ok", "failed", "not checked"]
+    verdict: Literal["ok", "warning", "failed", "not checked"]
     text: str
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How a target carries events, which says what to expect when it is read back."""
+
+    # These arrive as they were recorded, with the control fields and their own headers beside.
+    messages_apart: bool = False
+    records_apart: bool = False
+    has_keys: bool = False
+    added_headers: tuple[str, ...] = ()
 
 
 class Sink(ABC):
@@ -108,6 +119,15 @@ class Target(Options, ABC):
     @abstractmethod
     def open(self, opening: Opening) -> Sink:
         """Connect, so that the first event is on time. Raises like `Sink.send`."""
+
+    @property
+    def framing(self) -> Framing | None:
+        """None for a target that cannot be read back."""
+        return None
+
+    def topics_of(self, streams: Sequence[str]) -> list[str]:
+        """Where each stream goes. Order holds within one such place."""
+        return [""] * len(streams)
 
     def open_reader(self, topics: Sequence[str], sign_in: SignIn) -> "Reader":
         """Connect, to read back. `topics` are streams' names, where a target keeps them apart."""

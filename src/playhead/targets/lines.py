@@ -9,6 +9,7 @@ from playhead.core import columns
 from playhead.core.batch import Batch, emit_time
 from playhead.core.errors import DeliveryFailed, ReaderGone
 from playhead.core.limits import MEGABYTE
+from playhead.core.text import printable
 from playhead.targets.base import Sink
 
 # Plays that share a pipe or a file must not mix their lines.
@@ -40,6 +41,17 @@ class LineSink(Sink):
 
     def close(self) -> None:
         self._file.close()
+
+
+class RawLineSink(LineSink):
+    """Each payload as a hub would get it, and a line end. A tombstone is an empty line."""
+
+    def send(self, lane: int, batch: Batch) -> int:
+        lines = columns.data_of(columns.joined(batch.raw(), b"\n"))
+        if self._file.isatty():
+            lines = memoryview(printable(str(lines, "utf-8", "backslashreplace")).encode())
+        self.write(lines)
+        return len(batch)
 
 
 def unwritable(address: str, error: OSError) -> DeliveryFailed:

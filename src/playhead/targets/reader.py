@@ -42,7 +42,10 @@ class Reader(ABC):
 
     @abstractmethod
     def offsets_at(self, time: int) -> dict[Partition, int]:
-        """The first offset at or after a time in ns, or the end where there is none."""
+        """The first offset at or after a time in ns, or the end where there is none.
+
+        A partition whose messages have no time of arrival is left out.
+        """
 
     @abstractmethod
     def read(

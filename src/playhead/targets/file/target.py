@@ -1,6 +1,6 @@
 """A file of JSON lines. The file itself says how far a replay came, so no line repeats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -8,7 +8,8 @@ from pydantic import Field
 
 from playhead.core.credentials import SignIn
 from playhead.core.options import Location
-from playhead.targets.base import Finding, Opening, Sink, Target
+from playhead.targets.base import Finding, Framing, Opening, Sink, Target
+from playhead.targets.reader import Reader
 
 
 class FileTarget(Target):
@@ -43,6 +44,15 @@ class FileTarget(Target):
         from playhead.targets.file.sink import open_file
 
         return open_file(self._path, self.address, opening.is_resuming)
+
+    @property
+    def framing(self) -> Framing:
+        return Framing()
+
+    def open_reader(self, topics: Sequence[str], sign_in: SignIn) -> Reader:
+        from playhead.targets.file.reader import FileReader
+
+        return FileReader(self._path)
 
     def examine(self, sign_in: SignIn) -> Iterator[Finding]:
         from playhead.targets.file.check import probe_file

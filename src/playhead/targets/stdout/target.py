@@ -7,11 +7,12 @@ from typing import ClassVar
 
 from playhead.core.limits import MEGABYTE
 from playhead.targets.base import Opening, Sink, Target
+from playhead.targets.shared_options import RawOptions
 
 _STDOUT = 1
 
 
-class StdoutTarget(Target):
+class StdoutTarget(RawOptions, Target):
     """One JSON object a line, on standard output."""
 
     is_remote: ClassVar[bool] = False
@@ -21,9 +22,9 @@ class StdoutTarget(Target):
         return "stdout"
 
     def open(self, opening: Opening) -> Sink:
-        from playhead.targets.lines import LineSink
+        from playhead.targets.lines import LineSink, RawLineSink
 
-        return LineSink(open_stdout(), self.address)
+        return (RawLineSink if self.raw else LineSink)(open_stdout(), self.address)
 
 
 def open_stdout() -> FileIO:
