@@ -21,6 +21,7 @@ COMMANDS = {
     "demo": "Run a bundled scenario as a Prefect flow, with no account and no network.",
     "up": "Start Prefect, a worker, the deployments and the console.",
     "replay": "Replay a scenario in this process, with no Prefect.",
+    "record": "Record a Kafka topic or an event hub as a scenario.",
     "submit": "Start a replay as a flow run, and follow it.",
     "connect": "Save a target as a Prefect block, and turn its schedules on.",
     "serve": "Steer replays from a web console, over REST or on a websocket.",

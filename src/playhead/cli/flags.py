@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -47,7 +48,7 @@ def command(
 
     def decorate(function: Callable[[CliInput], int | None]) -> App:
         def run(**flags: Any) -> int | None:
-            stated = {name: value for name, value in flags.items() if value is not None}
+            stated = {name.rstrip("_"): value for name, value in flags.items() if value is not None}
             return function(CliInput(stated, _settings({k: v for k, (v, _) in fields.items()})))
 
         parameters = [_parameter(name, field, group) for name, (field, group) in fields.items()]
@@ -79,7 +80,10 @@ def _parameter(name: str, field: FieldInfo, group: Group) -> inspect.Parameter:
     )
     annotation = Annotated[kind | None, shown]
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        name + "_" * iskeyword(name),
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=annotation,
     )
 
 
