@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def test_stray_files_are_passed_over(scenario):
         ".DS_Store",
         "README.md",
         "_SUCCESS",
-        "notes.txt",
+        "LICENSE.txt",
+        "plot.png",
+        "fetch.py",
         "._a.ndjson",
         "__MACOSX/a.json",
         "~$a.csv",
@@ -33,10 +36,10 @@ def test_stray_files_are_passed_over(scenario):
     assert streams(scenario({"a.ndjson": timed(0), **dict.fromkeys(strays, "\0junk")})) == ["a"]
 
 
-@pytest.mark.parametrize("name", ["b.xlsx", "b.ndjson.bz2", "b.gz", "b/part.avro"])
+@pytest.mark.parametrize("name", ["b.xlsx", "b.ndjson.bz2", "b.gz", "b/part.orc"])
 def test_data_without_a_reader_is_never_passed_over(scenario, name):
     with pytest.raises(BadInput, match=f"{name}: there is no reader"):
-        replay(scenario({"a.ndjson": timed(0), name: "x"}))
+        replay(scenario({"a.ndjson": timed(0), name: gzip.compress(b"x")}))
 
 
 def test_a_broken_link_is_never_passed_over(scenario):
@@ -100,7 +103,7 @@ def test_messages_play_by_offset_and_keep_their_bytes(scenario):
         ("2_b.json", '{"a":', "cut short"),
         ("2_b.xml", "<a><b></a>", "not well-formed"),
         ("2_b.xml", '<!DOCTYPE a [<!ENTITY e SYSTEM "secret.txt">]><a>&e;</a>', "never resolved"),
-        ("20250318053000.json", "{}", "limit of a year"),
+        ("99999999999_b.json", "{}", "limit of a year"),
     ],
 )
 def test_a_bad_message_is_named_or_skipped(scenario, name, content, cause):

@@ -5,6 +5,7 @@ from playhead.cli.flags import CliInput, command
 from playhead.cli.json_output import JSON_FLAG, as_json, wants_json
 from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
+from playhead.core.errors import worded
 from playhead.core.options import (
     IdentityOptions,
     LoadOptions,
@@ -40,8 +41,10 @@ def inspect_command(given: CliInput) -> None:
     from playhead.play.report import time_range
     from playhead.stages import load, prepare
 
-    loaded = load(options, chosen_identity(given), Progress().loading)
+    loaded = load(options, chosen_identity(given), Progress().loading, window_only=True)
     schedule = prepare(loaded)
+    for note in loaded.notes:
+        say(worded(note))
     if schedule.window.whole and not schedule.timeline:
         say(f"The window holds no events. They run from {time_range(schedule.window.whole)}.")
     facts = facts_of(loaded, schedule, packed=packed)

@@ -22,5 +22,5 @@ def list_command(given: CliInput) -> None:
     try:
         found = list(overviews(folder, chosen_identity(given)))
     except OSError as error:
-        raise BadInput(f"{error.filename or folder}: {error.strerror or error}.") from None
+        raise BadInput(f"{error.strerror or error}.", place=str(error.filename or folder)) from None
     show(as_json(found) if is_json else list_page(found))

@@ -1,14 +1,20 @@
 """All that `playhead inspect` tells. `--json` prints these as they are."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
+from playhead.core.options.shaping import parse_pair
+from playhead.core.stream import Stream
 from playhead.core.text import iso_time
 from playhead.core.times.time_format import SECOND
 from playhead.inspection.demand import Demand, demand_of
 from playhead.inspection.streams import Sizes, Tally, tally
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
+from playhead.read.decisions import ColumnType, Decisions
+from playhead.read.formats.tables import column_named
+from playhead.read.tape_builder import SourceTape
 from playhead.stages import Loaded
 
 _BY_FILE_NAME = "(file name)"
@@ -35,11 +41,31 @@ class Contents:
     histogram: list[int]
 
 
+@dataclass(frozen=True)
+class ColumnFacts:
+    """A column that comes as text. The cell that decided its type is not told if it is masked."""
+
+    name: str
+    type: str
+    stated: bool  # in scenario.yaml
+    cell: str | None
+    place: str | None
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    file: str
+    reason: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class StreamFacts(Contents):
     name: str
     time_fields: list[str]
     out_of_order: int  # in its whole files, whatever the window
+    columns: list[ColumnFacts]
+    decimal_mark: str | None
+    day_order: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +75,8 @@ class Facts(Contents):
     largest_event_place: str | None
     skipped: int
     rejects_file: str | None
+    passed_over: list[PassedOver]
+    files_outside_window: int  # they were not read
     replay: Demand
     streams: list[StreamFacts]
 
@@ -58,7 +86,12 @@ def facts_of(loaded: Loaded, schedule: Schedule, *, packed: bool = False) -> Fac
     timeline = schedule.timeline
     sizes = Sizes(timeline.catalogue, packed=packed)
     streams, whole = tally(timeline, sizes)
-    time_fields, displaced = _how_timed(loaded)
+    new_names = {old: new.strip() for old, new in map(parse_pair, loaded.options.rename_stream)}
+    recorded, tapes = defaultdict(list), defaultdict(list)
+    for stream in loaded.streams:
+        recorded[new_names.get(stream.name, stream.name)].append(stream)
+    for tape in loaded.tapes:
+        tapes[tape.settings.stream.name].append(tape)
     return Facts(
         **vars(_contents(timeline, whole, 0)),
         scenario=loaded.scenario,
@@ -66,28 +99,49 @@ def facts_of(loaded: Loaded, schedule: Schedule, *, packed: bool = False) -> Fac
         largest_event_place=timeline.place(int(whole.largest_position[0])) if timeline else None,
         skipped=loaded.skipped,
         rejects_file=loaded.rejects_file or None,
+        passed_over=[PassedOver(*it) for it in loaded.passed_over.items()],
+        files_outside_window=loaded.unread,
         replay=demand_of(schedule, sizes, int(whole.bytes[0]), packed=packed),
         streams=[
-            StreamFacts(
-                **vars(_contents(timeline, streams, row)),
-                name=name,
-                time_fields=list(dict.fromkeys(time_fields[name])),
-                out_of_order=displaced[name],
-            )
+            _stream_facts(name, _contents(timeline, streams, row), recorded[name], loaded, tapes)
             for row, name in enumerate(timeline.catalogue.names)
         ],
     )
 
 
-def _how_timed(loaded: Loaded) -> tuple[dict[str, list[str]], Counter[str]]:
-    time_fields: dict[str, list[str]] = defaultdict(list)
-    displaced: Counter[str] = Counter()
-    for recording in loaded.tapes:
-        name, footer = recording.settings.stream.name, recording.tape.footer
-        time_fields[name] += [_BY_FILE_NAME] if recording.messages else footer.time_fields
+def _stream_facts(
+    name: str,
+    contents: Contents,
+    recorded: list[Stream],
+    loaded: Loaded,
+    tapes_by_stream: dict[str, list[SourceTape]],
+) -> StreamFacts:
+    """`recorded` are the streams that are sent under this name."""
+    tapes = [tape for stream in recorded for tape in tapes_by_stream[stream.name]]
+    fields = ([_BY_FILE_NAME] if it.messages else it.tape.footer.time_fields for it in tapes)
+    decided = [loaded.decisions.get(stream.name, Decisions()) for stream in recorded]
+    columns = [
+        _column(column, kind, stream)
+        for stream, decisions in zip(recorded, decided, strict=True)
+        for column, kind in decisions.columns.items()
+    ]
+    return StreamFacts(
+        **vars(contents),
+        name=name,
+        time_fields=list(dict.fromkeys(chain.from_iterable(fields))),
         # The files of a folder have no order to be out of.
-        displaced[name] += 0 if recording.messages else footer.displaced
-    return time_fields, displaced
+        out_of_order=sum(it.tape.footer.displaced for it in tapes if not it.messages),
+        columns=columns,
+        decimal_mark=decided[0].decimal_mark if columns else None,
+        day_order=decided[0].day_order or None,
+    )
+
+
+def _column(name: str, kind: ColumnType, stream: Stream) -> ColumnFacts:
+    cell = kind.cell
+    is_masked = any(column_named([name], it) or it.startswith(f"{name}.") for it in stream.masked)
+    text = None if cell is None or is_masked else cell.text
+    return ColumnFacts(name, kind.type, kind.stated, text, cell.place if cell else None)
 
 
 def _contents(timeline: Timeline, tally: Tally, row: int) -> Contents:

@@ -9,9 +9,9 @@ from playhead.core.limits import MEGABYTE
 from playhead.core.options import LoadOptions, validated
 from playhead.core.times.time_format import SECOND
 from playhead.inspection.facts import moment
+from playhead.read.enclosing import manifest_for
 from playhead.read.layout import lay_out
-from playhead.read.manifest import read_manifest
-from playhead.read.scenarios import Scenario, scenario_ids, scenarios_folder
+from playhead.read.scenarios import Scenario, scenarios_folder, scenarios_in
 from playhead.stages import load, merge
 
 # A list must come quickly, and must not download a whole archive. `inspect` reads any size.
@@ -34,11 +34,10 @@ class Overview:
 
 
 def overviews(scenarios_dir: str, sign_in: SignIn) -> Iterator[Overview]:
-    folder = scenarios_folder(scenarios_dir, sign_in)
-    for name in scenario_ids(folder):
+    for name, scenario in scenarios_in(scenarios_folder(scenarios_dir, sign_in)).items():
         overview = Overview(name)
         try:
-            _add_files(overview, Scenario(name, folder.child(name)))
+            _add_files(overview, scenario)
             if (overview.file_bytes or 0) <= MOST_READ_BYTES:
                 _add_events(overview, scenarios_dir, sign_in)
         except (PlayheadError, OSError) as error:
@@ -47,10 +46,10 @@ def overviews(scenarios_dir: str, sign_in: SignIn) -> Iterator[Overview]:
 
 
 def _add_files(overview: Overview, scenario: Scenario) -> None:
-    manifest = read_manifest(scenario)
+    manifest = manifest_for(scenario)
     overview.title = manifest.title
     layout = lay_out(scenario, manifest)
-    overview.streams = sorted({*layout.data, *layout.messages})
+    overview.streams = layout.likely_streams()
     files = {it for group in (*layout.data.values(), *layout.messages.values()) for it in group}
     overview.file_bytes = sum(file.size for file in files)
 

@@ -1,11 +1,12 @@
 """How the facts and the list read on a terminal."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from playhead.core.text import counted, human_duration, listing
 from playhead.inspection.demand import Demand
-from playhead.inspection.facts import Facts, StreamFacts
+from playhead.inspection.facts import ColumnFacts, Facts, StreamFacts
 from playhead.inspection.overview import Overview
 from playhead.inspection.page import Page
 from playhead.inspection.streams import BINS
@@ -13,6 +14,7 @@ from playhead.inspection.streams import BINS
 _BARS = "·▁▂▃▄▅▆▇█"
 _STANDARD_TIER_UNITS = 40
 _LONG_WAIT_SECONDS = 60
+_MOST_FILES = 10
 
 
 def facts_page(facts: Facts, *, shortens_silences: bool) -> Page:
@@ -22,6 +24,8 @@ def facts_page(facts: Facts, *, shortens_silences: bool) -> Page:
     page.line()
     header = "Stream", "Events", "Time field", "Out of order", "Silence", "Largest"
     page.table(header, map(_stream_row, facts.streams), numbers=(1, 3, 4, 5))
+    _columns(page, facts)
+    _passed_over(page, facts)
     if facts.events:
         page.line()
         _chart(page, facts)
@@ -50,7 +54,41 @@ def _summary(facts: Facts, shortens_silences: bool) -> dict[str, str]:
             lines[""] = "In a paced replay, --max-gap shortens it."
     if facts.skipped:
         lines["Skipped"] = f"{counted(facts.skipped, 'bad record')}, kept in {facts.rejects_file}"
+    if facts.files_outside_window:
+        lines["Not read"] = f"{counted(facts.files_outside_window, 'file')} outside the window"
     return lines
+
+
+def _columns(page: Page, facts: Facts) -> None:
+    rows = [
+        (stream.name, column.name, column.type, _why(column))
+        for stream in facts.streams
+        for column in stream.columns
+    ]
+    if rows:
+        page.line()
+        page.table(("Stream", "Column", "Type", "Decided by"), rows)
+    for stream in facts.streams:
+        if stream.decimal_mark == "comma":
+            page.line(f"The numbers of {stream.name} have a decimal comma.")
+        if stream.day_order:
+            page.line(f"The dates of {stream.name} have the {stream.day_order.replace('_', ' ')}.")
+
+
+def _why(column: ColumnFacts) -> str:
+    if column.stated or column.place is None:
+        return "scenario.yaml" if column.stated else "-"
+    return f"{'(masked)' if column.cell is None else repr(column.cell)} at {column.place}"
+
+
+def _passed_over(page: Page, facts: Facts) -> None:
+    by_reason = defaultdict(list)
+    for it in facts.passed_over:
+        by_reason[it.reason].append(it.file)
+    if by_reason:
+        page.line()
+        rows = [(reason, listing(files, _MOST_FILES)) for reason, files in by_reason.items()]
+        page.table(("Passed over", "Files"), rows)
 
 
 def _stream_row(stream: StreamFacts) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import quote, unquote
 
 import fsspec
@@ -36,6 +36,9 @@ class RemoteFolder:
         return replace(self, url=f"{self.url}/{name}", path=f"{self.path}/{name}")
 
     def parent(self) -> Self:
+        """The top of a store is its own parent."""
+        if "/" not in self.url.partition("://")[2]:
+            return self
         return replace(self, url=self.url.rpartition("/")[0], path=self.path.rpartition("/")[0])
 
     def _details(self) -> dict[str, Any]:
@@ -56,19 +59,25 @@ class RemoteFolder:
         return self._details().get("type") == "directory"
 
     def subfolders(self) -> list[str]:
+        return [name[:-1] for name in self._children() if name.endswith("/")]
+
+    def own_files(self) -> list[str]:
+        return [name for name in self._children() if not name.endswith("/")]
+
+    def _children(self) -> list[str]:
+        """A folder's name ends in a slash."""
         with self._reaching():
             items = self.system.ls(self.path, detail=True)
-        return [PurePosixPath(item["name"]).name for item in items if item["type"] == "directory"]
+        return [PurePosixPath(it["name"]).name + "/" * (it["type"] == "directory") for it in items]
 
     def files(self) -> list[Entry]:
         with self._reaching():
             # By default, a folder that cannot be listed would be left out in silence.
             found = self.system.find(self.path, detail=True, on_error="raise")
-        entries = [
+        return [
             _entry(path.lstrip("/").removeprefix(self.path.lstrip("/")).lstrip("/"), details)
             for path, details in found.items()
         ]
-        return [entry for entry in entries if not any(map(is_hidden, entry.name.split("/")))]
 
     def entry(self, name: str) -> Entry:
         return _entry(name, self.child(name)._details())
@@ -82,6 +91,12 @@ class RemoteFolder:
             if isinstance(content, Exception):
                 raise file._unreadable(content)
         return list(contents)
+
+    def open(self, entry: Entry) -> IO[bytes]:
+        file = self.child(entry.name)
+        with file._reaching():
+            stream: IO[bytes] = self.system.open(file.path, "rb", cache_type="none")
+        return stream
 
     def local_path(self, name: str, new_file: Callable[[], Path]) -> Path:
         file, copy = self.child(name), new_file()
@@ -101,7 +116,7 @@ class RemoteFolder:
         cause = redact(str(error).partition("\n")[0].rstrip(".") or type(error).__name__)
         if isinstance(error, FileNotFoundError):
             cause = "it is listed, but not there"
-        return PlayheadError(f"{self.url}: cannot be read: {cause}.{self._advice(error)}")
+        return PlayheadError(f"cannot be read: {cause}.{self._advice(error)}", place=self.url)
 
     def _advice(self, error: Exception) -> str:
         return ""
@@ -127,29 +142,28 @@ class WebFolder(RemoteFolder):
         is_page = details.get("mimetype") == "text/html"
         return details | {"type": "directory" if is_page else "file"}
 
-    def _links(self) -> list[str]:
+    def _children(self) -> list[str]:
         """What the page links to directly below it. A folder's name ends in a slash."""
         with self._reaching():
             urls = self.system.ls(f"{self.path}/", detail=False)
         links = {url.removeprefix(f"{self.path}/").removeprefix("./") for url in urls}
         names = (unquote(link) for link in links if "?" not in link and "#" not in link)
-        return [
-            it
-            for it in names
-            if it.strip("/") and "/" not in it[:-1] and not is_hidden(it.rstrip("/"))
-        ]
-
-    def subfolders(self) -> list[str]:
-        return [link[:-1] for link in self._links() if link.endswith("/")]
+        return [it for it in names if it.strip("./") and "/" not in it[:-1]]
 
     def files(self) -> list[Entry]:
-        return list(map_in_order(self.entry, self._names(0)))
+        return list(map_in_order(self._listed, self._names(0)))
+
+    def _listed(self, name: str) -> Entry:
+        return Entry(name, 0) if is_hidden(PurePosixPath(name).name) else self.entry(name)
 
     def _names(self, depth: int) -> Iterator[str]:
         if depth > _DEEPEST_WEB_FOLDER:
-            raise BadInput(f"{self}: lies deeper than the limit of {_DEEPEST_WEB_FOLDER} folders.")
-        for link in self._links():
-            below = self.child(link[:-1])._names(depth + 1) if link.endswith("/") else [""]
+            raise BadInput(
+                f"lies deeper than the limit of {_DEEPEST_WEB_FOLDER} folders.", place=self.url
+            )
+        for link in self._children():
+            is_entered = link.endswith("/") and not is_hidden(link[:-1])
+            below = self.child(link[:-1])._names(depth + 1) if is_entered else [""]
             yield from (link + name for name in below)
 
 
@@ -168,7 +182,7 @@ def folder_at_url(url: str, sign_in: SignIn) -> Folder:
     try:
         system, path = fsspec.url_to_fs(url, skip_instance_cache=True, use_listings_cache=False)
     except Exception as error:
-        raise BadInput(f"{url}: cannot be opened: {redact(str(error))}") from None
+        raise BadInput(f"cannot be opened: {redact(str(error))}", place=url) from None
     if protocols == ["file"]:
         return LocalFolder(Path(path))
     kind = WebFolder if protocols[0] in ("http", "https") else RemoteFolder

@@ -1,12 +1,13 @@
 """Where scenarios lie: this machine's disk, or any fsspec URL."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 from playhead.core.credentials import SignIn
+from playhead.core.errors import BadInput
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,7 @@ class Entry:
     name: str  # relative, with forward slashes
     size: int
     etag: str = ""  # only where the store changes it with the content
+    is_file: bool = True  # not so for a pipe, a device or a broken link
 
 
 class Folder(Protocol):
@@ -28,21 +30,35 @@ class Folder(Protocol):
     def is_file(self) -> bool: ...
     def is_dir(self) -> bool: ...
     def subfolders(self) -> list[str]: ...
-    def files(self) -> list[Entry]: ...
+    def own_files(self) -> list[str]: ...
+    def files(self) -> list[Entry]:
+        """All below it. A hidden folder may stand for its files, as a name that ends in a slash."""
+
     def entry(self, name: str) -> Entry: ...
     def read(self, entries: Sequence[Entry], most: int) -> list[bytes]: ...
+    def open(self, entry: Entry) -> IO[bytes]:
+        """For reading a small part of a file."""
+
     def local_path(self, name: str, new_file: Callable[[], Path]) -> Path:
         """Where a file lies on this machine: in place, or downloaded to a new file."""
 
 
 def is_hidden(name: str) -> bool:
     """Names that tools and systems leave beside data, such as .git, _temporary and __MACOSX."""
-    return name.startswith((".", "~$")) or name in (
-        "_temporary",
-        "_delta_log",
-        "__MACOSX",
-        "__pycache__",
-    )
+    return name.startswith((".", "~$")) or name in ("_temporary", "__MACOSX", "__pycache__")
+
+
+def is_remote(location: str) -> bool:
+    return "://" in location and not location.lower().startswith("file://")
+
+
+def refuse_irregular(entries: Iterable[Entry]) -> None:
+    """Opening a pipe would wait for ever."""
+    for entry in (it for it in entries if not it.is_file):
+        raise BadInput(
+            "is a broken link, a pipe or a device. Put a regular file in its place, or remove it.",
+            place=entry.name,
+        )
 
 
 @dataclass(frozen=True)
@@ -60,7 +76,7 @@ class LocalFolder:
         return LocalFolder(self.path / name)
 
     def parent(self) -> "LocalFolder":
-        return LocalFolder(self.path.parent)
+        return LocalFolder(Path(os.path.normpath(self.path / "..")))
 
     def is_file(self) -> bool:
         return os.path.isfile(self.path)  # noqa: PTH113 - false, not an error, for a bad name
@@ -71,16 +87,22 @@ class LocalFolder:
     def subfolders(self) -> list[str]:
         return [path.name for path in self.path.iterdir() if path.is_dir()]
 
+    def own_files(self) -> list[str]:
+        return [path.name for path in self.path.iterdir() if path.is_file()]
+
     def files(self) -> list[Entry]:
         return list(self._walk("", (self.path.resolve(),)))
 
     def _walk(self, prefix: str, above: tuple[Path, ...]) -> Iterator[Entry]:
-        with os.scandir(self.path / prefix) as items:
-            visible = [item for item in items if not is_hidden(item.name)]
-        for item in visible:
-            if not item.is_dir():
-                # A broken link is listed too: if it is named like data, reading it must fail.
-                yield Entry(prefix + item.name, item.stat().st_size if item.is_file() else 0)
+        with os.scandir(self.path / prefix) as listed:
+            items = list(listed)
+        for item in items:
+            if is_hidden(item.name):
+                yield Entry(prefix + item.name + "/" * item.is_dir(follow_symlinks=False), 0)
+            elif item.is_file():
+                yield Entry(prefix + item.name, item.stat().st_size)
+            elif not item.is_dir():
+                yield Entry(prefix + item.name, 0, is_file=False)
             elif (real := Path(item.path).resolve()) not in above:
                 yield from self._walk(f"{prefix}{item.name}/", (*above, real))
 
@@ -93,6 +115,9 @@ class LocalFolder:
             with open(f"{self.path}/{entry.name}", "rb", buffering=0) as file:  # noqa: PTH123
                 contents.append(file.read(most) if entry.size > most else file.read())
         return contents
+
+    def open(self, entry: Entry) -> IO[bytes]:
+        return (self.path / entry.name).open("rb")
 
     def local_path(self, name: str, new_file: Callable[[], Path]) -> Path:
         return self.path / name

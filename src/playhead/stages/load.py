@@ -1,27 +1,24 @@
 """Load: a scenario's files become tapes."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from playhead.core.credentials import SignIn
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.options import LoadOptions, ReplayOptions
-from playhead.core.stream import TIME_FIELDS, Stream
-from playhead.core.text import counted, flag, listing
-from playhead.core.times.instants import parse_instant
-from playhead.core.times.time_format import TimeFormat
-from playhead.read.files import DataFile, FileChanged
-from playhead.read.formats import FORMATS
-from playhead.read.formats.json_documents import JSON, head_of, topics_in
-from playhead.read.formats.topic_log import is_topic_log
-from playhead.read.layout import lay_out
-from playhead.read.manifest import Manifest, read_manifest
-from playhead.read.message_folders import read_topic_folder
-from playhead.read.records import ReadSettings
+from playhead.core.stream import Stream
+from playhead.core.text import counted, listing
+from playhead.read.decisions import Decisions
+from playhead.read.enclosing import manifest_for
+from playhead.read.files import FileChanged
+from playhead.read.formats.tables import column_named
+from playhead.read.layout import OUTSIDE, Layout, ignore_hint, lay_out
+from playhead.read.loading import Loading
+from playhead.read.manifest import Manifest
+from playhead.read.outputs import refuse_outputs_in_scenario
 from playhead.read.rejects import write_rejects
-from playhead.read.scenarios import Scenario, find_scenario
+from playhead.read.scenarios import Scenario, find_scenario, suggestion
 from playhead.read.tape_builder import SourceTape, TapeBuilder
 from playhead.tape.cache import Cache
 
@@ -40,8 +37,15 @@ class Loaded:
         self.scenario, self.options, self.title = scenario, options, title
         self.streams = tuple(sorted(streams, key=lambda stream: stream.name))
         self.tapes = tapes
-        self.skipped = sum(recording.tape.footer.rejected for recording in tapes)
+        self.skipped = sum(source.tape.footer.rejected for source in tapes)
         self.rejects_file = ""
+        self.decisions: dict[str, Decisions] = {}  # by stream
+        self.unfinished: list[str] = []  # files whose last line is left for the next run
+        self.passed_over: dict[str, str] = {}  # files that are not played, each with the reason
+        self.unread = 0  # files that lie outside the window, and so were not checked
+        # The stream that release 0.1 gave a file, where it has another name now.
+        self.release_names: dict[str, str] = {}
+        self.notes: list[tuple[Words, ...]] = []  # what the user should be told
 
 
 def load(
@@ -49,21 +53,36 @@ def load(
     sign_in: SignIn | None = None,
     on_events: Callable[[int], None] = lambda count: None,
     files: Collection[str] | None = None,
+    *,
+    decisions: Mapping[str, Decisions] | None = None,
+    growing: bool = False,
+    window_only: bool = False,
 ) -> Loaded:
     """Read and check every record of the chosen streams, or find their tapes in the cache.
 
     `on_events` is told how many more events have been read. With `files`, no other data file is.
+    `decisions` are those of an earlier reading, which must still hold. With `growing`, an
+    unfinished last line is left for the next run. With `window_only`, files that cannot hold the
+    options' window are not read, so what is loaded is good for that window alone.
     """
-    builder = TapeBuilder(Cache(), on_events)
+    if not Path(options.rejects).exists():
+        refuse_outputs_in_scenario(options, {"rejects": options.rejects})
+
+    def attempt() -> Loaded:
+        layout = lay_out(scenario, manifest_for(scenario), options)
+        builder.unfinished.clear()
+        return _load(layout, builder, Loading(layout, builder, files, decisions), window_only)
+
+    builder = TapeBuilder(Cache(), on_events, growing)
     try:
         scenario = find_scenario(options.scenario, options.scenarios_dir, sign_in)
-        loaded = _load_steadily(scenario, options, builder, files)
+        loaded = _steadily(attempt)
     except OSError as error:
         raise BadInput(
-            f"{error.filename or options.scenario}: {error.strerror or error}."
+            f"{error.strerror or error}.", place=str(error.filename or options.scenario)
         ) from None
     except UnicodeEncodeError as error:
-        raise BadInput(f"{error.object!a}: this name is not UTF-8. Rename it.") from None
+        raise BadInput("this name is not UTF-8. Rename it.", place=ascii(error.object)) from None
     finally:
         builder.close()
     if loaded.skipped:
@@ -74,143 +93,103 @@ def load(
     return loaded
 
 
-def load_found(scenario: Scenario, manifest: Manifest, options: LoadOptions) -> Loaded:
-    """One attempt at `load`, for a caller who reports bad records itself: no file is written."""
+def load_found(
+    scenario: Scenario, manifest: Manifest, options: LoadOptions, without: Collection[str] = ()
+) -> Loaded:
+    """One attempt at `load`, for a caller who reports bad records itself: no file is written.
+
+    The files named in `without` are left out, even where scenario.yaml names them.
+    """
     builder = TapeBuilder(Cache())
     try:
-        return _Loading(scenario, manifest, options, builder).load()
+        layout = lay_out(scenario, manifest, options)
+        layout.leave_out(without)
+        return _load(layout, builder, Loading(layout, builder), window_only=False)
     finally:
         builder.close()
 
 
-def _load_steadily(
-    scenario: Scenario, options: LoadOptions, builder: TapeBuilder, files: Collection[str] | None
-) -> Loaded:
-    manifest = read_manifest(scenario)
+def _steadily(attempt: Callable[[], Loaded]) -> Loaded:
     for _ in range(2):
         with suppress(FileChanged):
-            return _Loading(scenario, manifest, options, builder).load(files)
-    return _Loading(scenario, manifest, options, builder).load(files)
+            return attempt()
+    return attempt()
 
 
-class _Loading:
-    def __init__(
-        self, scenario: Scenario, manifest: Manifest, options: LoadOptions, builder: TapeBuilder
-    ) -> None:
-        self._scenario, self._options, self._recorder = scenario, options, builder
-        self._manifest = manifest
-
-    def load(self, files: Collection[str] | None = None) -> Loaded:
-        layout = lay_out(self._scenario, self._manifest)
-        folder, cache = self._scenario.folder, self._recorder.cache
-        topics = {name: read_topic_folder(folder, it) for name, it in layout.messages.items()}
-        logs = [DataFile(folder, log, cache) for topic in topics.values() for log in topic.logs]
-        data: dict[str, list[DataFile]] = {}
-        for name, entries in layout.data.items():
-            wanted = [entry for entry in entries if files is None or entry.name in files]
-            if not wanted:
-                data[name] = []
-            for file in (DataFile(folder, entry, cache) for entry in wanted):
-                (logs if self._is_log(file) else data.setdefault(name, [])).append(file)
-        topics = {name: topic for name, topic in topics.items() if topic.names}
-        # Only its content tells which streams a log holds, so every log is read.
-        tapes = [recording for log in logs for recording in self._record_log(log)]
-        streams = {it.settings.stream.name: it.settings.stream for it in tapes}
-        chosen = _choose({*streams, *topics, *data}, self._options, self._manifest)
-        for name in chosen:
-            settings = self._settings(name)
-            more = self._recorder.record_files(data.get(name, []), settings)
-            if name in topics:
-                more.append(topics[name].record(self._recorder, settings))
-            streams[name] = more[-1].settings.stream if more else streams.get(name, settings.stream)
-            tapes += more
-            self._refuse_idle_key(name, more)
-        return Loaded(
-            self._scenario.id,
-            [streams[name] for name in chosen],
-            tapes,
-            ReplayOptions.of(self._options),
-            self._manifest.title,
+def _load(layout: Layout, builder: TapeBuilder, loading: Loading, window_only: bool) -> Loaded:
+    manifest = layout.manifest
+    options = ReplayOptions.of(manifest.replay_shape(), layout.options)
+    found = loading.read(options if window_only else None)
+    tapes = [tape for it in found for tape in it.tapes]
+    loaded = Loaded(layout.scenario.id, [it.stream for it in found], tapes, options, manifest.title)
+    loaded.decisions = {it.stream.name: it.decisions for it in found}
+    loaded.unfinished = sorted(set(builder.unfinished))
+    loaded.passed_over = dict(sorted(layout.passed_over.items()))
+    loaded.unread, loaded.release_names = loading.unread, layout.release_names
+    if outside := [name for name, why in loaded.passed_over.items() if why == OUTSIDE]:
+        loaded.notes.append(
+            (
+                f"Not played, since {OUTSIDE}: {listing(outside, 3)}. To say that this is meant, "
+                "name such files as in ",
+                ignore_hint(outside[0]),
+                ".",
+            )
         )
-
-    def _refuse_idle_key(self, name: str, tapes: list[SourceTape]) -> None:
-        entry = self._manifest.streams.get(name)
-        footers = [it.tape.footer for it in tapes if it.tape.footer.runs]
-        if (
-            entry
-            and entry.key
-            and footers
-            and not (self._options.key or any(it.keyed for it in footers))
-        ):
+    if layout.is_complete and not (loading.is_partial or options.stream or options.exclude_stream):
+        _refuse_idle_types(manifest, loaded.decisions)
+    for it in found:
+        entry = manifest.streams.get(it.stream.name)
+        if entry and entry.key and not options.key and _is_unkeyed(it.tapes):
             raise BadInput(
-                f"scenario.yaml: streams.{name}.key: no record has a field {entry.key!r}."
+                f"streams.{it.stream.name}.key: no record has a field {entry.key!r}.",
+                place="scenario.yaml",
             )
-
-    def _is_log(self, file: DataFile) -> bool:
-        if FORMATS[file.extension] is not JSON:
-            return False
-        return self._recorder.note(file, "is a log", bool, lambda: is_topic_log(head_of(file)))
-
-    def _record_log(self, log: DataFile) -> Iterator[SourceTape]:
-        """A tape per topic, since scenario.yaml may have settings for each."""
-        topics = self._recorder.note(log, "topics", list[str], lambda: topics_in(log))
-        for topic in topics:
-            settings = self._settings(topic)
-            stream = replace(settings.stream, is_messages=True)
-            yield from self._recorder.record_files(
-                [log], replace(settings, stream=stream, topic=topic)
-            )
-
-    def _settings(self, name: str) -> ReadSettings:
-        settings = self._manifest.settings(name, self._options)
-        zone = settings.timezone or "UTC"
-        origin = settings.time_origin and parse_instant(settings.time_origin, zone, "time_origin")
-        stream = Stream(
-            name,
-            (settings.time_field,) if settings.time_field else TIME_FIELDS,
-            TimeFormat(settings.time_format, zone, origin if isinstance(origin, int) else None),
-            settings.key,
-            tuple(settings.retime_fields),
-        )
-        skip_bad = self._options.on_bad_record == "skip"
-        return ReadSettings(stream, settings, skip_bad)
+    return loaded
 
 
-def _choose(names: Collection[str], options: LoadOptions, manifest: Manifest) -> list[str]:
-    for place, given in (
-        ("scenario.yaml: streams", manifest.streams),
-        ("--stream", options.stream),
-        ("--exclude-stream", options.exclude_stream),
+def _refuse_idle_types(manifest: Manifest, decisions: Mapping[str, Decisions]) -> None:
+    every = [column for it in decisions.values() for column in it.columns]
+    for key, types, columns in (
+        ("types", manifest.types, every),
+        *(
+            (f"streams.{name}.types", entry.types, list(decisions[name].columns))
+            for name, entry in manifest.streams.items()
+        ),
     ):
-        if unknown := [name for name in given if name not in names]:
+        for name in (it for it in types if column_named(columns, it) is None):
             raise BadInput(
-                f"{place}: there is no stream {unknown[0]!r}. "
-                f"The streams are: {listing(sorted(names))}."
+                f"{key}: there is no CSV column {name!r}",
+                *suggestion(name, set(columns), "", "The columns are"),
+                place="scenario.yaml",
             )
-    chosen = sorted(set(options.stream or names) - set(options.exclude_stream))
-    if not chosen:
-        raise BadInput("--exclude-stream: no stream is left to play.")
-    return chosen
+
+
+def _is_unkeyed(tapes: Sequence[SourceTape]) -> bool:
+    footers = [it.tape.footer for it in tapes if it.tape.footer.runs]
+    return bool(footers) and not any(footer.keyed for footer in footers)
 
 
 def _refuse_idle_options(loaded: Loaded, options: LoadOptions) -> None:
     """An option that took no effect is most likely misspelt."""
-    footers = [recording.tape.footer for recording in loaded.tapes]
-    if not any(footer.runs for footer in footers):
+    if not any(it.tape.footer.runs for it in loaded.tapes):
         if loaded.skipped:
             first = next(it for it in loaded.tapes if it.tape.footer.rejected)
             reject = first.tape.rejects()[0]
             raise BadInput(
                 f"Every record is bad ({counted(loaded.skipped, 'record')}). The first is "
-                f"{first.place(reject.place)}: {reject.reason}"
+                f"{first.place(reject.place)}: ",
+                *reject.words,
             )
         return
-    if options.key and not any(footer.keyed for footer in footers):
-        raise BadInput(f"--key: no record has a field {options.key!r}. Check its spelling.")
-    if all(recording.messages for recording in loaded.tapes):
+    if options.key and _is_unkeyed(loaded.tapes):
+        raise BadInput(f"no record has a field {options.key!r}. Check its spelling.", option="key")
+    if all(it.messages for it in loaded.tapes):
         for name in ("time_field", "time_format", "time_origin"):
             if getattr(options, name):
                 raise BadInput(
-                    f"{flag(name)}: message folders are timed by their file names. To read the "
-                    "files as a stream instead, list them under `files` in scenario.yaml."
+                    "message folders are timed by their file names. To read the files as a "
+                    "stream instead, use ",
+                    Setting("read_as", "records"),
+                    ".",
+                    option=name,
                 )

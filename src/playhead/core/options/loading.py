@@ -2,16 +2,25 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from playhead.core.options.base import Location, Options
 from playhead.core.options.values import ValueOptions
 
 
+def _format_name(name: str) -> str:
+    """An extension will do."""
+    return name.strip().lower().removeprefix(".")
+
+
 class ReadingOptions(ValueOptions):
     """How records are read. scenario.yaml takes the same keys, and flags override it."""
 
-    format: str = Field("", description="Format of files whose names do not tell, like ndjson.")
+    format: Annotated[str, AfterValidator(_format_name)] = Field(
+        "",
+        description="Format of files whose names do not tell: ndjson, json, csv, parquet, avro, "
+        "or xml for messages.",
+    )
     read_as: Literal["auto", "records", "messages"] = Field(
         "auto",
         description="records takes each line, element or row as it stands; messages takes each "

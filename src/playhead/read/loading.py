@@ -1,0 +1,154 @@
+"""Reads the chosen streams of a scenario."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+from playhead.core.errors import BadInput
+from playhead.core.options import ReplayOptions
+from playhead.core.stream import Stream
+from playhead.core.times.time_fields import timing_of
+from playhead.read.decisions import Decisions
+from playhead.read.files import DataFile
+from playhead.read.formats import FORMATS
+from playhead.read.layout import Layout
+from playhead.read.names import FileName, undated
+from playhead.read.pruning import File, Pruning
+from playhead.read.records import ReadSettings
+from playhead.read.scenarios import suggestion
+from playhead.read.sources import Sources, refuse_packed_copies, twice
+from playhead.read.tape_builder import SourceTape, TapeBuilder
+from playhead.tape.reader import SortedSegment
+
+
+@dataclass
+class StreamTapes:
+    stream: Stream
+    tapes: list[SourceTape] = field(default_factory=list)
+    decisions: Decisions = field(default_factory=Decisions)
+
+
+class Loading:
+    """With `only`, no other data file is read. `pinned` is what an earlier reading decided."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        builder: TapeBuilder,
+        only: Collection[str] | None = None,
+        pinned: Mapping[str, Decisions] | None = None,
+    ) -> None:
+        self._layout, self._builder, self._pinned = layout, builder, pinned or {}
+        self._sources = Sources(layout, builder, only)
+        # Without all files, the topics in the others are not known.
+        chosen = _choose(self._sources.streams, layout, is_complete=only is None)
+        self._settings = {name: self._read_settings(name) for name in chosen}
+        self._files = [(name, it) for name in chosen for it in self._sources.entries(name)]
+        self.is_partial = only is not None
+        self.unread = 0  # files that lie outside the window
+
+    def read(self, window: ReplayOptions | None = None) -> list[StreamTapes]:
+        files: Collection[File] = self._files
+        if window and (window.start or window.end):
+            files = Pruning(self._sources, self._files, self._settings, self._runs).needed(window)
+        self.unread = len(self._files) - len(files)
+        self.is_partial |= bool(self.unread)
+        by_stream = self._opened(files)
+        streams = []
+        for name in self._settings:
+            refuse_packed_copies(by_stream[name])
+            streams.append(self._read_stream(name, by_stream[name], with_messages=True))
+            _refuse_converted_copies(streams[-1].tapes)
+        return streams
+
+    def _opened(self, files: Collection[File]) -> dict[str, list[DataFile]]:
+        ordered = sorted(files, key=lambda file: file[1].name)
+        by_stream = defaultdict(list)
+        opened = self._sources.each(lambda file: self._sources.file(*file), ordered)
+        for (stream, _), file in zip(ordered, opened, strict=True):
+            by_stream[stream].append(file)
+        return by_stream
+
+    def _runs(self, files: Collection[File], with_messages: bool) -> list[SortedSegment]:
+        by_stream = self._opened(files)
+        return [
+            run
+            for name in (self._settings if with_messages else list(by_stream))
+            for tape in self._read_stream(name, by_stream[name], with_messages).tapes
+            for run in tape.runs()
+        ]
+
+    def _read_stream(self, name: str, files: list[DataFile], with_messages: bool) -> StreamTapes:
+        sources, settings = self._sources.streams[name], self._settings[name]
+        as_messages = replace(settings, stream=replace(settings.stream, is_messages=True))
+        found = StreamTapes(settings.stream)
+        for some, how in (
+            (sources.topic_files if with_messages else [], replace(as_messages, topic=name)),
+            ([it for it in files if FORMATS[it.format].topics], as_messages),
+            ([it for it in files if not FORMATS[it.format].topics], settings),
+        ):
+            if some:
+                tapes, found.decisions = self._builder.record_stream(
+                    some, how, self._pinned.get(name)
+                )
+                found.tapes += tapes
+        if sources.messages and with_messages:
+            found.tapes.append(sources.messages.record(self._builder, as_messages))
+        if found.tapes:
+            is_messages = any(it.settings.stream.is_messages for it in found.tapes)
+            found.stream = replace(found.tapes[-1].settings.stream, is_messages=is_messages)
+        return found
+
+    def _read_settings(self, name: str) -> ReadSettings:
+        settings = self._layout.settings(name)
+        time_fields, spelling = timing_of(settings)
+        stream = Stream(
+            name,
+            time_fields,
+            spelling,
+            settings.key,
+            tuple(settings.retime_fields),
+            is_messages=bool(settings.payload),
+            vary=tuple(settings.vary),
+            masked=tuple(settings.mask),
+        )
+        return ReadSettings(stream, settings, self._layout.options.on_bad_record == "skip")
+
+
+def _choose(names: Collection[str], layout: Layout, *, is_complete: bool) -> list[str]:
+    options = layout.options
+    for option, given in (
+        ("", layout.manifest.streams if layout.is_complete else ()),
+        ("stream", options.stream),
+        ("exclude_stream", options.exclude_stream),
+    ):
+        for name in (it for it in given if is_complete and it not in names):
+            raise BadInput(
+                f"there is no stream {name!r}",
+                *suggestion(undated(name), names, option, "The streams are"),
+                place="" if option else "scenario.yaml: streams",
+                option=option,
+            )
+    chosen = sorted(set(options.stream or names) - set(options.exclude_stream))
+    if not chosen:
+        raise BadInput("no stream is left to play.", option="exclude_stream" * bool(names))
+    return chosen
+
+
+def _refuse_converted_copies(tapes: Sequence[SourceTape]) -> None:
+    """ais.csv beside the ais.parquet that was made from it."""
+    alike = defaultdict(list)
+    for tape in (it for it in tapes if not it.messages):
+        name = FileName.of(tape.file)
+        alike[name.folders, name.stem, name.rotation].append(tape)
+    for one, other in (pair for group in alike.values() for pair in combinations(group, 2)):
+        count, first, last = _outline(one)
+        if one.file != other.file and first < last and (count, first, last) == _outline(other):
+            raise twice(one.file, other.file)
+
+
+def _outline(tape: SourceTape) -> tuple[int, int, int]:
+    runs = tape.runs()
+    first = min((run.first for run in runs), default=0)
+    return sum(map(len, runs)), first, max((run.last for run in runs), default=0)
