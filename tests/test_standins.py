@@ -173,10 +173,10 @@ def test_hub_refuses_a_missing_role(hub):
 
 def test_unknown_hub_is_not_found(hub):
     with hub.producer(eventhub_name="other", retry_total=0) as producer:
-        with pytest.raises(EventHubError, match="Status code: 404"):
-            producer.get_partition_ids()
-        with pytest.raises(EventHubError, match="could not be found"):
-            producer.create_batch()
+        # The 404 comes from $cbs with a condition, and so the SDK keeps neither.
+        for call in (producer.get_partition_ids, producer.create_batch):
+            with pytest.raises(AuthenticationError, match="Status code: None"):
+                call()
 
 
 def test_hub_process_counts_and_survives_a_killed_client(pytestconfig):

@@ -58,6 +58,31 @@ def read_section(message, wanted):
     return None
 
 
+def as_delivered(message, annotations):
+    """The message as a consumer gets it: with the hub's annotations beside its sender's."""
+    pairs, count, rest = b"", 0, b""
+    for code, value in _sections(message):
+        if code != ANNOTATIONS:
+            rest += bytes([0, 0x53, code]) + value
+        elif value[0] == 0xC1:
+            pairs, count = value[3:], value[2]
+        else:
+            pairs, count = value[9:], int.from_bytes(value[5:9])
+    for name, value in annotations.items():
+        pairs += bytes([0xA3, len(name)]) + name.encode() + value
+    content = (count + 2 * len(annotations)).to_bytes(4) + pairs
+    return b"\x00\x53\x72\xd1" + len(content).to_bytes(4) + content + rest
+
+
+def text(value):
+    return b"\xb1" + len(encoded := value.encode()).to_bytes(4) + encoded
+
+
+def with_body(message, body):
+    kept = (bytes([0, 0x53, code]) + value for code, value in _sections(message) if code < DATA)
+    return b"".join(kept) + b"\x00\x53\x75\xb0" + len(body).to_bytes(4) + body
+
+
 def pad_frames(buffer):
     """Take the whole frames off `buffer`, and return them with every field present.
 

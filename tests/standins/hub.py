@@ -1,52 +1,21 @@
-"""An Event Hub that the real SDK sends to, over AMQP and TLS."""
+"""An Event Hub that the real SDK sends to and reads from, over AMQP or WebSockets, with TLS."""
 
 import asyncio
-import json
 import threading
 import time
-import zlib
+from collections import defaultdict
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cached_property
 
-from tests.standins import amqp
+from tests.standins import amqp, wait_until
 from tests.standins.faults import Faults
 from tests.standins.hub_connection import HubConnection
+from tests.standins.hub_log import HubEvent, Log, partition_for
 from tests.standins.serving import Certificate
 
 _FAULTS = {
     *("throttle", "drop", "store_then_drop", "store_no_ack"),
-    *("stall", "detach", "close_idle", "expire_token"),
+    *("stall", "detach", "close_idle", "expire_token", "move"),
 }
-
-
-@dataclass
-class HubEvent:
-    partition: str
-    partition_key: str | None  # of its batch
-    arrived: float  # time.time()
-    send: int  # tells batches apart
-    encoded: bytes
-
-    @cached_property
-    def body(self):
-        return b"".join(amqp.bodies(self.encoded))
-
-    @cached_property
-    def properties(self):
-        return amqp.read_section(self.encoded, amqp.APPLICATION_PROPERTIES) or {}
-
-    @cached_property
-    def annotations(self):
-        return amqp.read_section(self.encoded, amqp.ANNOTATIONS) or {}
-
-    @property
-    def content_type(self):
-        fields = amqp.read_section(self.encoded, amqp.PROPERTIES) or []
-        return fields[6] if len(fields) > 6 else None
-
-    def json(self):
-        return json.loads(self.body)
 
 
 class HubAddress(AbstractContextManager):
@@ -68,10 +37,34 @@ class HubAddress(AbstractContextManager):
 
     def producer(self, **options):
         """The SDK's own client for this hub. It needs the safe environment."""
-        from azure.eventhub import EventHubProducerClient, TransportType
+        from azure.eventhub import EventHubProducerClient
+
+        return EventHubProducerClient(**self._client_settings() | options)
+
+    def consumer(self, **options):
+        from azure.eventhub import EventHubConsumerClient
+
+        defaults = self._client_settings() | {"consumer_group": "$Default"}
+        return EventHubConsumerClient(**defaults | options)
+
+    def consume(self, count, **options):
+        """The first `count` events, as the SDK's public consumer gives them: (partition, event)."""
+        events = []
+
+        def keep(context, batch):
+            events.extend((context.partition_id, event) for event in batch)
+
+        with self.consumer() as consumer:
+            options = {"starting_position": "-1", "on_event_batch": keep} | options
+            threading.Thread(target=consumer.receive_batch, kwargs=options, daemon=True).start()
+            wait_until(lambda: len(events) >= count, 30 + count / 500)
+        return events
+
+    def _client_settings(self):
+        from azure.eventhub import TransportType
         from azure.identity import ManagedIdentityCredential
 
-        defaults = {
+        return {
             "fully_qualified_namespace": self.namespace,
             "eventhub_name": self.name,
             "credential": ManagedIdentityCredential(),
@@ -79,7 +72,6 @@ class HubAddress(AbstractContextManager):
             "connection_verify": self.ca_file,
             "transport_type": TransportType.Amqp,
         }
-        return EventHubProducerClient(**defaults | options)
 
     def __exit__(self, *exception):
         self.close()
@@ -89,13 +81,24 @@ class Hub(HubAddress):
     """Serves on a thread from the moment it is made.
 
     `events` holds what was stored, in order of arrival; `by_partition()` groups it. `tokens` are
-    those presented. `count`, `sends`, `bytes` and `connections` are totals, kept with
-    `count_only` too.
+    those presented. `count`, `sends`, `bytes`, `connections` and `websockets` are totals,
+    kept with `count_only` too.
 
     Settable at any time: `partitions`, `max_message_size` (for new links), `delay` (seconds
     before each acknowledgement), `retry_after` (whole seconds that throttling asks for),
-    `idle_timeout` (seconds, or None) and `refuse`: "token" at $cbs, or "role" when a sender
-    attaches.
+    `idle_timeout` (seconds without a send, after which a connection is closed), `silent_timeout`
+    (seconds without a frame, after which it is dropped with no word), `max_connections`,
+    `consumer_groups`, `partition_for` (a function of key and count) and `refuse`:
+      token         at $cbs, as from another tenant
+      ip            at $cbs, by an IP rule
+      unexplained   at $cbs, with no reason
+      role          senders and receivers, as they attach
+      listen        receivers, as they attach
+      partition     senders to a partition id, as they attach
+      unkeyed       sends to a partition id, as they come
+      management    questions about the hub
+
+    `expire`, `lose`, `change` and `swap` alter what it holds, for readers to find.
 
     `faults` (see Faults) takes:
       throttle         reject with server-busy
@@ -104,6 +107,7 @@ class Hub(HubAddress):
       store_no_ack     store, and never acknowledge
       stall            hold the send for `faults.stall_seconds`, then store and acknowledge
       detach           close the link without storing
+      move             the same, with the not-found of a hub that changes machines
       expire_token     the same, and the connection needs a token again
       close_idle       store and acknowledge, then close the connection as idle
     """
@@ -113,11 +117,13 @@ class Hub(HubAddress):
     ):
         self.name, self.partitions = name, partitions
         self.max_message_size, self.delay = max_message_size, delay
-        self.refuse = self.idle_timeout = None
+        self.refuse = self.idle_timeout = self.silent_timeout = None
+        self.max_connections, self.consumer_groups = 5000, ["$Default"]
+        self.partition_for, self.logs = partition_for, defaultdict(Log)
         self.retry_after = 4
         self.faults = Faults(_FAULTS)
         self.events, self.tokens, self.clients = [], [], set()
-        self.count = self.sends = self.bytes = self.connections = 0
+        self.count = self.sends = self.bytes = self.connections = self.websockets = 0
         self._count_only = count_only
         self._certificate = Certificate()
         self.ca_file = self._certificate.ca_file
@@ -130,6 +136,10 @@ class Hub(HubAddress):
     @property
     def open_connections(self):
         return sum(client.is_open for client in self.clients.copy())
+
+    @property
+    def readers(self):
+        return [it for client in list(self.clients) for it in client.readers if it.is_attached]
 
     def by_partition(self):
         """The events of each partition that has any, by partition id."""
@@ -164,12 +174,44 @@ class Hub(HubAddress):
         encoded = parts if parts and parts[0].startswith(b"\x00\x53") else [message]
         if not self._count_only:
             key = (amqp.read_section(message, amqp.ANNOTATIONS) or {}).get("x-opt-partition-key")
-            spread = self.sends if key is None else zlib.crc32(key.encode())
+            spread = self.sends if key is None else self.partition_for(key, self.partitions)
             partition, now = partition or str(spread % self.partitions), time.time()
-            self.events.extend([HubEvent(partition, key, now, self.sends, e) for e in encoded])
+            events = [HubEvent(partition, key, now, self.sends, it) for it in encoded]
+            for event in events:
+                self.logs[partition].append(event)
+            self.events.extend(events)
+            for client in list(self.clients):
+                client.deliver_soon()
         self.sends += 1
         self.bytes += len(message)
         self.count += len(encoded)
+
+    def put(self, partition, message):
+        """Store an encoded send, as if it had come."""
+
+        async def put():
+            self.store(partition, message)
+
+        self._run(put())
+
+    def expire(self, partition, before):
+        """Retention takes the partition's events whose sequence numbers are below `before`."""
+        self.logs[partition].first = min(before, self.logs[partition].end)
+
+    def lose(self, event):
+        """As if it had never arrived: the later events of its partition move up."""
+        self.events.remove(event)
+        self.logs[event.partition].remove(event)
+
+    def change(self, event, body):
+        event.encoded = amqp.with_body(event.encoded, body)
+
+    def swap(self, one, other):
+        """Each takes the other's place, sequence number and time."""
+        one.encoded, other.encoded = other.encoded, one.encoded
+        for event in (one, other):
+            for cached in ("properties", "annotations"):
+                vars(event).pop(cached, None)
 
     def _start(self):
         self._loop = asyncio.new_event_loop()

@@ -101,11 +101,10 @@ def settings_of(hub):
 
 
 class HttpReceiver(Receiver):
-    kind = "eventstream"
     faults = _SHARED | {"expire_token": 401}
 
-    def __init__(self):
-        self.server = HttpServer()
+    def __init__(self, kind="eventstream"):
+        self.kind, self.server = kind, HttpServer()
         self.settings = {"endpoint_url": self.server.url, "token_scope": "api://standin/.default"}
 
     def arrivals(self):
@@ -204,8 +203,11 @@ class FileReceiver(Receiver):
 NETWORK = {
     "eventhub": HubReceiver,
     "eventhub-pack": partial(HubReceiver, pack=True),
+    "eventhub-by-key": partial(HubReceiver, by_key=True),
+    "eventhub-websocket": partial(HubReceiver, transport="websocket"),
     "eventstream-hub": partial(HubReceiver, "eventstream"),
     "eventstream-http": HttpReceiver,
+    "http": partial(HttpReceiver, "http"),
     "kafka": KafkaReceiver,
 }
 

@@ -13,12 +13,6 @@ def receiver(request, tmp_path):
 
 
 @pytest.fixture
-def impatient(monkeypatch):
-    """One Kafka server that is down is taken for all of them at once."""
-    monkeypatch.setattr("playhead.targets.kafka.producer._OTHER_SERVERS_SECONDS", 0)
-
-
-@pytest.fixture
 def notices(caplog, monkeypatch):
     """Playhead's own log, whatever an earlier test has done to its logger."""
     monkeypatch.setattr(logging.getLogger("playhead"), "propagate", True)

@@ -3,10 +3,21 @@
 from playhead import api
 from playhead.core.options import RetryOptions
 from playhead.play.playback import Playback
+from playhead.targets.eventhub.target import EventHubTarget
+from playhead.targets.eventstream.target import EventstreamTarget
 from tests.engine.support import at, ndjson, schedule_of, write
+from tests.standins.receivers import settings_of
 
 XML = '<?xml version="1.0" encoding="ISO-8859-1"?>\r\n<a>  ä </a>\n'.encode("latin-1")
 SPACED_JSON = b'{ "unit" :\n 1.10 }\n'
+
+
+def eventhub(hub, /, **options):
+    return EventHubTarget(**settings_of(hub) | options)
+
+
+def eventstream(hub, /, **options):
+    return EventstreamTarget(**settings_of(hub) | options)
 
 
 def records(count, *, keys=4, step=0.001, **fields):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from playhead.core import columns
 from playhead.targets.eventhub import amqp
 from playhead.targets.eventhub.encoder import HubEncoder
+from playhead.targets.eventhub.links import batch_message
 from tests.engine.support import ndjson, schedule_of, write
 from tests.standins.amqp import bodies as data_sections
 from tests.targets.support import XML, records, scenario
@@ -30,7 +31,7 @@ def by_the_sdk(events):
 
 
 def on_the_wire(encoded):
-    return encode_payload(bytearray(), amqp.batch_message(encoded))
+    return encode_payload(bytearray(), batch_message(encoded))
 
 
 # A length takes one byte up to 255, in the message and again in the batch.

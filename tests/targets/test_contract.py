@@ -15,6 +15,7 @@ from playhead.core.batch import emit_time
 from playhead.core.credentials import default_chain
 from playhead.core.errors import BadInput, DeliveryFailed
 from playhead.core.options import RetryOptions
+from playhead.play.commands import Resume, Step
 from playhead.play.playback import Playback
 from playhead.targets import TARGETS
 from tests.engine.support import ndjson, payload, replay_lines, schedule_of, write
@@ -71,8 +72,8 @@ def test_a_stopped_replay_resumes_with_each_stream_in_one_place_in_order(anywher
     schedule = schedule_of(folder)
     with Playback(schedule, anywhere.target(), store=store, paused=True) as playback:
         for _ in range(7):
-            playback.player.step()
-        wait_until(lambda: playback.player.status().acknowledged == 7)
+            playback.obey(Step()).result()
+        wait_until(lambda: playback.status().acknowledged == 7)
     assert api.send(schedule, anywhere.target(), store=store).sent == 13
     assert api.send(schedule, anywhere.target(), store=store).outcome == "already finished"
     assert len(anywhere.arrivals()) == 20
@@ -84,8 +85,8 @@ def test_the_end_waits_for_a_late_acknowledgement(receiver, tmp_path):
     with playing(scenario(tmp_path, 1, streams="a"), receiver.target(), paused=True) as playback:
         receiver.delay(0.5)
         began = time.monotonic()
-        playback.player.resume()
-        wait_until(lambda: playback.player.status().sent)
+        playback.obey(Resume()).result()
+        wait_until(lambda: playback.status().sent)
         assert time.monotonic() - began >= 0.5
         assert playback.wait(30)
     assert playback.report.sent == len(receiver.arrivals()) == 1
@@ -95,7 +96,7 @@ def test_the_end_waits_for_a_late_acknowledgement(receiver, tmp_path):
 def test_a_lost_reply_repeats_events_under_their_first_ids(receiver, tmp_path):
     with playing(scenario(tmp_path), receiver.target(), paused=True, key="k") as playback:
         receiver.inject("lose_reply")
-        playback.player.resume()
+        playback.obey(Resume()).result()
         assert playback.wait(30)
     assert_whole_and_in_order(receiver.arrivals(), 40)
     assert playback.report.sent == 40
@@ -108,10 +109,10 @@ def test_a_full_batch_after_an_idle_connection_was_closed_is_not_lost(receiver, 
     count = 30 if receiver.kind == "eventstream" else 300
     folder = scenario(tmp_path, count, streams="a", pad="x" * 5000)
     with playing(folder, receiver.target(), paused=True) as playback:
-        playback.player.step()
-        wait_until(lambda: playback.player.status().sent)
+        playback.obey(Step()).result()
+        wait_until(lambda: playback.status().sent)
         receiver.hang_up()
-        playback.player.resume()
+        playback.obey(Resume()).result()
         assert playback.wait(30)
     assert_whole_and_in_order(receiver.arrivals(), count, by="_stream")
 
@@ -122,9 +123,9 @@ def test_throttling_outlasts_the_budget_and_is_said(receiver, tmp_path, notices)
     schedule, retry = schedule_of(scenario(tmp_path), key="k"), RetryOptions(retry_budget=0.05)
     receiver.throttle()
     with Playback(schedule, receiver.target(), retry=retry) as playback:
-        wait_until(lambda: playback.retrier.retries)
+        wait_until(lambda: playback.status().retries)
         assert not playback.wait(1.5)
-        assert playback.retrier.retries < 20, "it does not back off"
+        assert playback.status().retries < 20, "it does not back off"
         receiver.recover()
         assert playback.wait(30)
     assert "is throttling" in notices.text
@@ -136,10 +137,10 @@ def test_a_stall_shows_as_lag_and_holds_memory_flat(receiver, tmp_path):
     folder = scenario(tmp_path, 1000, step=0.00001, pad="x" * 1000)
     receiver.stall()
     with playing(folder, receiver.target(), loop=True, pace="realtime", key="k") as playback:
-        wait_until(lambda: playback.player.status().lag > 0.6)
-        position, memory = playback.player.status().position, pa.total_allocated_bytes()
-        wait_until(lambda: playback.player.status().lag > 1)
-        status = playback.player.status()
+        wait_until(lambda: playback.status().lag > 0.6)
+        position, memory = playback.status().position, pa.total_allocated_bytes()
+        wait_until(lambda: playback.status().lag > 1)
+        status = playback.status()
         assert (status.acknowledged, status.position) == (0, position)
         assert position < 10_000
         assert pa.total_allocated_bytes() - memory < 4_000_000
@@ -170,7 +171,7 @@ def test_an_event_of_exactly_the_limit_arrives(receiver, tmp_path):
 
 
 @each_protocol
-def test_a_target_that_is_down_fails_after_the_budget(receiver, impatient, tmp_path):
+def test_a_target_that_is_down_fails_after_the_budget(receiver, tmp_path):
     target = receiver.target()
     folder = scenario(tmp_path)
     receiver.go_down()

@@ -44,7 +44,7 @@ def test_without_an_identity_the_network_is_still_checked(identity):
 
 
 @pytest.mark.parametrize("receiver", ["eventhub", "eventstream-http", "kafka"], indirect=True)
-def test_a_target_that_is_down(receiver, impatient):
+def test_a_target_that_is_down(receiver):
     target = receiver.target()
     receiver.go_down()
     verdicts, said = findings(target)

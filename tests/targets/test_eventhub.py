@@ -5,20 +5,21 @@ import socket
 import time
 
 import pytest
-import xxhash
 
 from playhead.core import network
 from playhead.core.errors import BadInput, DeliveryFailed
 from playhead.core.stream import CONTROL_FIELDS
-from playhead.targets.eventhub.target import EventHubTarget
-from playhead.targets.eventstream.target import EventstreamTarget
+from playhead.play.commands import Resume
 from tests.standins import wait_until
+from tests.standins.hub_log import partition_for
 from tests.standins.identity import claims
-from tests.standins.receivers import HubReceiver, settings_of
+from tests.standins.receivers import HubReceiver
 from tests.targets.support import (
     SPACED_JSON,
     XML,
     assert_whole_and_in_order,
+    eventhub,
+    eventstream,
     messages,
     playing,
     records,
@@ -27,25 +28,17 @@ from tests.targets.support import (
 )
 
 
-def eventhub(hub, /, **options):
-    return EventHubTarget(**settings_of(hub) | options)
-
-
-def eventstream(hub, /, **options):
-    return EventstreamTarget(**settings_of(hub) | options)
-
-
 def test_every_partition_is_connected_before_play_with_one_token(hub, identity, tmp_path):
     hub.partitions = 8
     with playing(scenario(tmp_path, keys=20), eventhub(hub), paused=True, key="k") as playback:
-        assert hub.connections == 1 + 8
-        playback.player.resume()
+        assert hub.connections == 1
+        playback.obey(Resume()).result()
         assert playback.wait(30)
-    assert hub.connections == 1 + 8
+    assert hub.connections == 1
     assert [request.resource for request in identity.requests] == ["https://eventhubs.azure.net"]
     assert set(hub.tokens) == set(identity.tokens)
     for event in hub.events:
-        assert int(event.partition) == xxhash.xxh32_intdigest(event.json()["k"].encode()) % 8
+        assert int(event.partition) == partition_for(event.json()["k"], 8)
     wait_until(lambda: hub.open_connections == 0)
 
 
@@ -99,14 +92,13 @@ def test_messages_reach_an_eventstream_with_the_fields_in_the_body(hub, tmp_path
 
 def test_it_recovers_from_each_fault_of_a_link(tmp_path, monkeypatch):
     monkeypatch.setattr(network, "SEND_SECONDS", 0.5)
-    monkeypatch.setattr("playhead.targets.eventhub.sink._SOCKET_SECONDS", 0.5)
-    faults = ["drop", "detach", "expire_token", "store_no_ack"]
+    faults = ["drop", "detach", "move", "expire_token", "store_no_ack"]
     with HubReceiver() as receiver:
         for fault in faults:
             receiver.server.faults.next(fault)
         report = replay(scenario(tmp_path, streams="a"), receiver.target())
         assert list(receiver.server.faults.fired) == faults
-        assert report.retries >= 4
+        assert report.retries >= 5
         assert_whole_and_in_order(receiver.arrivals(), 40, by="_stream")
 
 
@@ -114,7 +106,7 @@ def test_a_throttled_send_is_repeated_only_after_the_wait_that_was_asked(hub, tm
     hub.retry_after = 1
     hub.faults.next("throttle")
     report = replay(scenario(tmp_path, 1, streams="a"), eventhub(hub))
-    assert (report.retries, hub.connections) == (1, 1 + 4)
+    assert (report.retries, hub.connections) == (1, 1)
     assert report.seconds >= 1
 
 
@@ -123,7 +115,7 @@ def test_a_token_that_runs_out_during_a_silence_is_renewed(hub, identity, tmp_pa
     with playing(scenario(tmp_path, 2, streams="a"), eventhub(hub), paused=True) as playback:
         wait_until(lambda: time.time() > claims(hub.tokens[-1])["exp"])
         identity.lifetime = 3600
-        playback.player.resume()
+        playback.obey(Resume()).result()
         assert playback.wait(30)
     assert hub.count == 2
     assert len(set(hub.tokens)) > 1
@@ -151,7 +143,7 @@ def test_a_role_that_is_taken_away_ends_the_replay(hub, tmp_path):
     failure = pytest.raises(DeliveryFailed, match="Azure Event Hubs Data Sender")
     with failure, playing(scenario(tmp_path), eventhub(hub), paused=True) as playback:
         hub.refuse = "role"
-        playback.player.resume()
+        playback.obey(Resume()).result()
         assert playback.wait(30)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from playhead.core import network
 from playhead.core.errors import DeliveryFailed
+from playhead.play.commands import Resume, Step
 from playhead.targets.eventstream.target import EventstreamTarget
 from tests.standins import wait_until
 from tests.standins.http import HttpServer
@@ -61,9 +62,9 @@ def test_retry_after_holds_back_every_key(http_server, tmp_path, as_date):
         until = int(time.time()) + 2 if as_date else time.time() + 1
         http_server.retry_after = formatdate(until, usegmt=True) if as_date else 1
         http_server.faults.next("throttle")
-        playback.player.step()
-        wait_until(lambda: playback.retrier.retries)
-        playback.player.resume()
+        playback.obey(Step()).result()
+        wait_until(lambda: playback.status().retries)
+        playback.obey(Resume()).result()
         assert playback.wait(30)
     assert len(http_server.events) == 4
     assert min(request.arrived for request in http_server.events) >= until - 0.01

@@ -69,6 +69,7 @@ _VALID = {
     "file": {"output": "out"},
     "eventhub": {"namespace": "standin.test", "hub": "h"},
     "eventstream": {"endpoint_url": "https://standin.test/in"},
+    "http": {"endpoint_url": "https://standin.test/in"},
     "kafka": {"bootstrap_servers": "standin.test:9092", "security": "tls"},
 }
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
 
+HUB_SCOPE = "https://eventhubs.azure.net/.default"
+
 Identity = Literal["default-chain", "system-assigned", "user-assigned"]
 # Called only by what needs Azure, so that other replays import none of it.
 SignIn: TypeAlias = Callable[[], "TokenCredential"]

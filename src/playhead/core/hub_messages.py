@@ -7,12 +7,15 @@ exactly in the property `_key` or `_headers`. docs/targets/eventhub.md describes
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 import xxhash
 
 from playhead.core.headers import Headers, HeaderValue, pack_headers
+
+if TYPE_CHECKING:
+    from playhead.core.batch import Batch
 
 Properties: TypeAlias = Mapping[str, HeaderValue]
 
@@ -28,6 +31,13 @@ def partition_key(key: bytes | None) -> str | None:
         if len((text := key.decode()).encode("utf-16-le")) <= 2 * _LONGEST_KEY:
             return text
     return xxhash.xxh3_128_hexdigest(key)
+
+
+def routing_keys(batch: "Batch") -> list[str]:
+    """For a hub that chooses the partition. An event without a key goes by its stream's name."""
+    keys = [None] * len(batch) if batch.keys is None else batch.keys.to_pylist()
+    pairs = zip(keys, batch.stream_names().to_pylist(), strict=True)
+    return [partition_key(key or stream) or "" for key, stream in pairs]
 
 
 def to_properties(key: bytes | None, sent_key: str | None, headers: Headers) -> Properties:

@@ -1,9 +1,10 @@
 """What the network clients share: trust, deadlines, and errors that are safe to show."""
 
+import re
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -11,13 +12,15 @@ from typing import TypeVar
 
 import certifi
 
-from playhead.core.errors import BadInput, DeliveryFailed, PassingError
+from playhead.core.errors import BadInput, DeliveryFailed, PassingError, Setting
 from playhead.core.text import human_duration, shortened
 
 Result = TypeVar("Result")
 
 CONNECT_SECONDS, SEND_SECONDS = 20.0, 30.0
 UNTRUSTED = "If it is signed by an authority of your own, name that with --ca-file PEM."
+# As websocket-client and http.client word it.
+_PROXY_STATUS = re.compile(r"(?:failed CONNECT via proxy status|Tunnel connection failed): (\d{3})")
 
 
 def tls_context(ca_file: str) -> ssl.SSLContext:
@@ -26,32 +29,25 @@ def tls_context(ca_file: str) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=ca_file and Path(ca_file).expanduser())
     except OSError as error:
         why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise BadInput(f"--ca-file: {ca_file} cannot be used: {why}.") from None
+        raise BadInput(f"{ca_file} cannot be used: {why}.", option="ca_file") from None
     if not ca_file:
         context.load_verify_locations(certifi.where())
     return context
 
 
-def in_parallel(calls: Sequence[Callable[[], Result]], address: str) -> list["Future[Result]"]:
-    """Run calls that take no timeout of their own. One that overruns is left behind, as failed."""
-    futures: list[Future[Result]] = [Future() for _ in calls]
-    threads = [
-        threading.Thread(target=_settle, args=pair, name="playhead-connect", daemon=True)
-        for pair in zip(futures, calls, strict=True)
-    ]
-    deadline = time.monotonic() + CONNECT_SECONDS
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        while thread.is_alive() and time.monotonic() < deadline:
-            thread.join(0.1)  # Windows notices Ctrl-C only between waits
-    overrun: Future[Result] = Future()
-    overrun.set_exception(silence(address, CONNECT_SECONDS))
-    return [future if future.done() else overrun for future in futures]
-
-
 def in_time(call: Callable[[], Result], address: str) -> Result:
-    return in_parallel([call], address)[0].result()
+    """Run a call that takes no timeout of its own. If it overruns, it is left behind."""
+    future: Future[Result] = Future()
+    thread = threading.Thread(
+        target=_settle, args=(future, call), name="playhead-connect", daemon=True
+    )
+    deadline = time.monotonic() + CONNECT_SECONDS
+    thread.start()
+    while thread.is_alive():
+        if time.monotonic() > deadline:
+            raise silence(address, CONNECT_SECONDS)
+        thread.join(0.1)  # Windows notices Ctrl-C only between waits
+    return future.result()
 
 
 def _settle(future: "Future[Result]", call: Callable[[], Result]) -> None:
@@ -86,14 +82,29 @@ def connection_failure(address: str, error: Exception) -> PassingError | Deliver
     """Worded by the operating system alone. A library's words may quote a URL or a reply."""
     for cause in causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
+            return untrusted(address, cause.verify_message)
+        if status := _PROXY_STATUS.match(str(cause)):
+            answer = f"{address}: the proxy answered {status[1]}"
+            if status[1] >= "500":
+                return PassingError(answer)
             return DeliveryFailed(
-                f"{address}: its certificate is not trusted: {cause.verify_message}.\n{UNTRUSTED}"
+                f"{answer}.\nCheck the user name and password in HTTPS_PROXY, and that the proxy "
+                "allows this host."
             )
         if isinstance(cause, TimeoutError):
             return PassingError(f"{address}: no answer in time")
         if isinstance(cause, OSError) and isinstance(cause.strerror, str):
             return PassingError(f"{address}: the connection failed: {cause.strerror}")
     return PassingError(f"{address}: the connection was lost")
+
+
+def untrusted(address: str, why: str = "") -> DeliveryFailed:
+    return DeliveryFailed(
+        f"{address}: its certificate is not trusted{why and ': '}{why}.\n"
+        "If it is signed by an authority of your own, name that with ",
+        Setting("ca_file", "PEM"),
+        ".",
+    )
 
 
 def quoted(text: object) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting
 
 SHARED_KEY = re.compile(
     r"SharedAccess(Key|Signature)|AccountKey=|(?<!-)Endpoint=sb:|\$ConnectionString", re.IGNORECASE
@@ -17,8 +17,10 @@ def refuse_shared_keys(values: Iterable[object]) -> None:
     if any(SHARED_KEY.search(str(value)) for value in values):
         raise BadInput(
             "A connection string or SAS key was given. Playhead signs in with Entra identities "
-            "only.\nGive --namespace HOST --hub NAME, sign in with `az login` or run under a "
-            "managed identity, and grant that identity the role Azure Event Hubs Data Sender."
+            "only.\nGive ",
+            *(Setting("namespace", "HOST"), " ", Setting("hub", "NAME")),
+            ", sign in with `az login` or run under a managed identity, and grant that identity "
+            "the role Azure Event Hubs Data Sender.",
         )
 
 

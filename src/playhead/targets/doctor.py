@@ -52,10 +52,14 @@ def _guarded(probe: Probe, sign_in: SignIn) -> list[Finding]:
     except BadInput:
         raise
     except Refused as refusal:
-        answered = Finding("Network", "ok", "The target answers.")
-        return [answered, Finding("Permission", "failed", str(refusal))]
+        return refused(refusal)
     except PlayheadError as error:
         return [_unreachable(error), Finding("Permission", "not checked", _NOT_REACHED)]
+
+
+def refused(refusal: Refused) -> list[Finding]:
+    answered = Finding("Network", "ok", "The target answers.")
+    return [answered, Finding("Permission", "failed", str(refusal))]
 
 
 def _unreachable(error: PlayheadError) -> Finding:

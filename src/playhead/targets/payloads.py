@@ -18,24 +18,33 @@ def kept_apart(batch: Batch, raw: bool) -> Numbers:
 
 
 def payloads(batch: Batch, apart: Numbers, emitted: bytes) -> Column:
+    """Null for a tombstone."""
     if not apart.any():
         return batch.tagged(emitted)
-    return batch.raw() if apart.all() else pc.if_else(apart, batch.raw(), batch.tagged(emitted))
+    if apart.all():
+        return batch.payloads
+    return pc.if_else(apart, batch.payloads, batch.tagged(emitted))
 
 
 def fitting(
-    batch: Batch, limit: int, extra: Numbers | int = 0, *, stream_limit: int | None = None
+    batch: Batch,
+    limit: int,
+    extra: Numbers | int = 0,
+    *,
+    event_extra: Numbers | int = 0,
+    stream_limit: int | None = None,
+    in_body: bool = False,
 ) -> Batch:
     """The first events that surely fit in `limit` bytes, and at least one.
 
     `extra` is what the sink adds to an event of each stream. `stream_limit` caps each one's share.
+    `in_body` says that messages are sent as JSON objects.
     """
-    sizes = np.maximum(columns.sizes_of(batch.payloads), columns.sizes_of(batch.objects()))
-    if batch.keys is not None:
-        sizes += columns.sizes_of(batch.keys)
+    parts = batch.objects() if in_body else batch.payloads, batch.keys, batch.headers
+    sizes = sum((columns.sizes_of(part) for part in parts if part is not None), event_extra)
     added = columns.sizes_of(batch.catalogue.tags) + extra + _FIXED_BYTES
     streams = batch.events["stream"]
-    sizes += added[streams]
+    sizes = sizes + added[streams]
     count = _within(sizes, limit)
     if stream_limit:
         for stream in np.flatnonzero(np.bincount(streams[:count], sizes[:count]) > stream_limit):

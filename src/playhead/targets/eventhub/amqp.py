@@ -1,125 +1,180 @@
-"""The pre-encoded route to Event Hubs, and all else that touches the SDK's private parts.
+"""AMQP's encoding of messages.
 
-The SDK encodes each event in Python, twice. Here a whole batch is encoded in columns, into the
-same bytes. Tests hold the two side by side, and pyproject.toml caps the SDK's version.
+The SDK encodes each event in Python, twice; here a batch is encoded in columns, into the same
+bytes. The SDK's decoder gives bytes for text and a number for a time; this one keeps the types.
 """
 
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any, cast
+import struct
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
 
+import msgspec
 import numpy as np
-from azure.eventhub import EventHubProducerClient
-from azure.eventhub._pyamqp._encode import encode_payload
-from azure.eventhub._pyamqp.error import AMQPException, ErrorCondition, TokenAuthFailure
-from azure.eventhub._pyamqp.message import BatchMessage, Message
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from playhead.core import columns, network
+from playhead.core import columns
 from playhead.core.columns import Column, Numbers
+from playhead.core.headers import HeaderValue, header_bytes
 
-_SHORT_HEAD = np.frombuffer(b"\x00\x53\x75\xa0", np.uint8)  # a data section with a 1-byte length
-_LONG_HEAD = 0x005375B0 << 32  # and with a 4-byte length
-_TOKEN_CONDITIONS = {
-    401: "amqp:unauthorized-access",
-    403: "amqp:unauthorized-access",
-    404: "amqp:not-found",
-}
+PARTITION_KEY = "x-opt-partition-key"
+SHORT_DATA = b"\x00\x53\x75\xa0"  # a data section with a 1-byte length
+
+_ANNOTATIONS, _PROPERTIES, _DATA, _SEQUENCE, _VALUE = 0x72, 0x74, 0x75, 0x76, 0x77
+_LONG_DATA = 0x005375B0 << 32  # and with a 4-byte length
+_NO_BODY = b"\x00\x53\x77\x40"  # a value section that holds null
+_BINARY, _TEXT, _SYMBOL, _TIME = 0xA0, 0xA1, 0xA3, 0x83
+_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 
-def properties_section(properties: Mapping[str, str]) -> bytes:
-    return bytes(
-        encode_payload(bytearray(), Message(application_properties=dict(properties.items())))
+def encode_value(value: HeaderValue) -> bytes:
+    match value:
+        case str():
+            return _sized(_TEXT, value.encode())
+        case bytes():
+            return _sized(_BINARY, value)
+        case bool():
+            return struct.pack("BB", 0x56, value)
+        case int() if -(2**7) <= value < 2**7:
+            return struct.pack("Bb", 0x54, value)
+        case int() if -(2**31) <= value < 2**31:
+            return struct.pack(">Bi", 0x71, value)
+        case int():
+            return struct.pack(">Bq", 0x81, value)
+        case float():
+            return struct.pack(">Bd", 0x82, value)
+        case datetime():
+            return struct.pack(">Bq", _TIME, (value - _EPOCH) // _MILLISECOND)
+    return b"\x40"
+
+
+def _sized(code: int, content: bytes) -> bytes:
+    if len(content) < 256:
+        return bytes((code, len(content))) + content
+    return struct.pack(">BI", code | 0x10, len(content)) + content
+
+
+def _map_section(section: int, content: bytes, pairs: int) -> bytes:
+    if len(content) < 255:
+        return bytes((0, 0x53, section, 0xC1, len(content) + 1, 2 * pairs)) + content
+    return struct.pack(">4BII", 0, 0x53, section, 0xD1, len(content) + 4, 2 * pairs) + content
+
+
+def key_section(key: str | None) -> bytes:
+    if key is None:
+        return b""
+    return _map_section(
+        _ANNOTATIONS, _sized(_SYMBOL, PARTITION_KEY.encode()) + encode_value(key), 1
     )
 
 
-def encode_batch(bodies: Column, properties: Column | None) -> memoryview:
-    """Each event is a message, and each message is a data section of the batch."""
-    parts = [_data_heads(columns.sizes_of(bodies)), bodies]
-    if properties is not None:
-        parts.insert(0, properties)
+def properties_section(properties: Mapping[str, HeaderValue]) -> bytes:
+    content = b"".join([encode_value(part) for pair in properties.items() for part in pair])
+    return content and _map_section(_PROPERTIES, content, len(properties))
+
+
+def encode_batch(bodies: Column, heads: Column | None) -> memoryview:
+    """Each event is a message, and each message is a data section of the batch.
+
+    `heads` are the sections that come before each body. A body that is null is sent as none.
+    """
+    filled = bodies.fill_null(b"") if bodies.null_count else bodies
+    parts = [_data_heads(columns.sizes_of(filled)), filled]
+    if bodies.null_count:
+        parts[0] = pc.if_else(bodies.is_null(), pa.scalar(_NO_BODY, columns.BYTES), parts[0])
+    if heads is not None:
+        parts.insert(0, heads)
     sizes = np.add.reduce([columns.sizes_of(part) for part in parts])
     return columns.data_of(columns.joined(_data_heads(sizes), *parts))
 
 
 def _data_heads(sizes: Numbers) -> Column:
-    heads = (sizes | _LONG_HEAD).astype(">u8").view(np.uint8).reshape(-1, 8)
+    heads = (sizes | _LONG_DATA).astype(">u8").view(np.uint8).reshape(-1, 8)
     is_short = sizes < 256
     if is_short.any():
-        heads[is_short, 3:7] = _SHORT_HEAD
+        heads[is_short, 3:7] = np.frombuffer(SHORT_DATA, np.uint8)
         heads = heads[(np.arange(8) >= 3) | ~is_short[:, None]]
     return columns.cut(heads.ravel(), columns.offsets_from(np.where(is_short, 5, 8)))
 
 
-class _Sections(np.ndarray):
-    """All of a batch's sections, passed off as the content of the first.
-
-    The SDK writes a section's head from `len`, and then copies the whole buffer.
-    """
-
-    first_size: int
-
-    def __len__(self) -> int:
-        return self.first_size
-
-
-def batch_message(encoded: memoryview) -> BatchMessage:
-    head = 5 if encoded[3] == _SHORT_HEAD[3] else 8
-    sections = np.frombuffer(encoded[head:], np.uint8).view(_Sections)
-    sections.first_size = int.from_bytes(encoded[4:head])
-    return BatchMessage(data=[cast(bytes, sections)])
-
-
-def complaint_in(error: Exception) -> tuple[str, str]:
-    """The hub's condition, such as amqp:not-found, and its words. Empty if it said nothing."""
-    for cause in network.causes(error):
-        if isinstance(cause, TokenAuthFailure):
-            condition = _TOKEN_CONDITIONS.get(cause.status_code, "amqp:internal-error")
-            return condition, _text(cause.status_description)
-        if isinstance(cause, AMQPException) and cause.condition != ErrorCondition.SocketError:
-            return _text(getattr(cause.condition, "value", cause.condition)), _text(
-                cause.description
-            )
-    return "", ""
+def decode_message(data: bytes) -> tuple[dict[str, Any], dict[str, HeaderValue], bytes | None]:
+    """Its annotations, its properties and its body."""
+    sections: dict[int, Any] = {}
+    at = 0
+    while at < len(data):
+        section, at = _decode(data, at + 2, data[at + 1])
+        value, at = _decode(data, at + 1, data[at])
+        if section in (_DATA, _SEQUENCE) and section in sections:
+            value = sections[section] + value
+        sections[section] = value
+    properties = sections.get(_PROPERTIES) or {}
+    for name, value in properties.items():
+        if not isinstance(value, HeaderValue):
+            properties[name] = msgspec.json.encode(value).decode()
+    body = sections[_DATA] if _DATA in sections else sections.get(_VALUE, sections.get(_SEQUENCE))
+    return sections.get(_ANNOTATIONS) or {}, properties, header_bytes(body)
 
 
-def _text(value: str | bytes | None) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value or ""
+def _time(raw: bytes) -> datetime | int:
+    milliseconds = int.from_bytes(raw, signed=True)
+    try:
+        return _EPOCH + milliseconds * _MILLISECOND
+    except OverflowError:
+        return milliseconds
 
 
-class Link:
-    """A sender to one partition, on a connection of its own.
+_CONSTANTS: dict[int, Any] = {0x40: None, 0x41: True, 0x42: False, 0x43: 0, 0x44: 0, 0x45: ()}
+_WIDTHS = {0x5: 1, 0x6: 2, 0x7: 4, 0x8: 8, 0x9: 16}
+# What is not listed, which is the decimals, stays as its bytes.
+_FIXED: dict[int, Callable[[bytes], Any]] = {
+    **dict.fromkeys((0x50, 0x52, 0x53, 0x60, 0x70, 0x80), int.from_bytes),
+    **dict.fromkeys(
+        (0x51, 0x54, 0x55, 0x61, 0x71, 0x81), lambda it: int.from_bytes(it, signed=True)
+    ),
+    0x56: any,
+    0x72: lambda raw: struct.unpack(">f", raw)[0],
+    0x73: lambda raw: raw.decode("utf-32-be", "replace"),
+    0x82: lambda raw: struct.unpack(">d", raw)[0],
+    _TIME: _time,
+    0x98: lambda raw: str(UUID(bytes=raw)),
+}
 
-    `send_batch` would connect only at the first event, and repeat a throttled send at once.
-    """
 
-    def __init__(self, client: EventHubProducerClient, partition: str) -> None:
-        producer: Any = client._create_producer(partition_id=partition)
-        producer._create_handler(client._create_auth())
-        self._sender = producer._handler
-        try:
-            self._attach()
-        except Exception:
-            self.close()
-            raise
-        self.max_bytes: int = (
-            self._sender._link.remote_max_message_size
-            or client._amqp_transport.MAX_MESSAGE_LENGTH_BYTES
-        )
+def _decode(data: bytes, at: int, code: int) -> tuple[Any, int]:
+    """The value of type `code` whose content begins at `at`, and where it ends."""
+    if code >= _BINARY:
+        start = at + (4 if code & 0x10 else 1)
+        end = start + int.from_bytes(data[at:start])
+        if code >= 0xC0:
+            return _decode_items(data, start, code), end
+        content = data[start:end]
+        if code & 0x0F:
+            try:
+                return content.decode(), end
+            except UnicodeDecodeError:
+                pass
+        return content, end
+    if code >= 0x50:
+        end = at + _WIDTHS[code >> 4]
+        return _FIXED.get(code, bytes)(data[at:end]), end
+    if code:
+        return _CONSTANTS[code], at
+    _, at = _decode(data, at + 1, data[at])  # a descriptor, then the value
+    return _decode(data, at + 1, data[at])
 
-    def _attach(self) -> None:
-        deadline = time.monotonic() + network.CONNECT_SECONDS
-        self._sender.open()
-        # A refused link passes for ready once. Asking again reads the reason, and raises it.
-        while not (self._sender.client_ready() and self._sender.client_ready()):
-            if time.monotonic() > deadline:
-                raise TimeoutError
 
-    def send(self, encoded: memoryview) -> None:
-        self._sender.send_message(batch_message(encoded), timeout=network.SEND_SECONDS)
-
-    def close(self) -> None:
-        connection = self._sender._connection
-        # Closing the sender would first say goodbye on each link, and fail on a broken one.
-        with suppress(Exception):
-            connection.close()
+def _decode_items(data: bytes, start: int, code: int) -> list[Any] | dict[Any, Any]:
+    at = start + (4 if code & 0x10 else 1)
+    count, items, shared = int.from_bytes(data[start:at]), [], None
+    if code >= 0xE0 and count:  # an array, whose items share one type
+        while not data[at]:
+            _, at = _decode(data, at + 2, data[at + 1])
+        shared, at = data[at], at + 1
+    for _ in range(count):
+        item, at = _decode(data, at, shared) if shared else _decode(data, at + 1, data[at])
+        items.append(item)
+    if code & 0x0F:
+        return dict(zip(map(str, items[::2]), items[1::2], strict=True))
+    return items

@@ -1,5 +1,6 @@
 """Turns events into what one send to an event hub carries."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -7,25 +8,32 @@ import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.batch import Batch, Catalogue
-from playhead.core.columns import Numbers
-from playhead.core.errors import BadInput
+from playhead.core.columns import Column, Numbers
+from playhead.core.errors import BadInput, Setting
+from playhead.core.headers import unpack_headers
+from playhead.core.hub_messages import partition_key, to_properties
+from playhead.core.limits import MEGABYTE
+from playhead.core.stream import CONTROL_FIELDS
 from playhead.kql.names import mapping_name, table_name
 from playhead.targets.eventhub import amqp
+from playhead.targets.eventhub.keys import REMEMBERED, distinct
+from playhead.targets.eventhub.options import ROUTING_PROPERTIES
 from playhead.targets.payloads import fitting, kept_apart, payloads
 
 # Event Hubs bills an event for each 64 KB, properties included.
 _PACK_BYTES = 60_000
+# What a key may add beyond its own bytes: the annotation, and for a binary one its digest.
+_KEY_BYTES = 80
+_MOST_REMEMBERED_BYTES = 16 * MEGABYTE
 _ANY_ID, _ANY_TIME = "0" * 32, "2000-01-01T00:00:00.000000Z"
 # In AMQP, a short string is a1, its length, and its bytes.
 _BEFORE_TIME = b"\xa1\x08_emit_ts\xa1\x1b"
 
 
 def _routing(stream: str) -> dict[str, str]:
-    return {
-        "Table": table_name(stream),
-        "Format": "MULTIJSON",  # takes one object, JSON lines, and objects that span lines
-        "IngestionMappingReference": mapping_name(stream),
-    }
+    # MULTIJSON takes one object, JSON lines, and objects that span lines.
+    values = table_name(stream), "MULTIJSON", mapping_name(stream)
+    return dict(zip(ROUTING_PROPERTIES, values, strict=True))
 
 
 class HubEncoder:
@@ -38,39 +46,75 @@ class HubEncoder:
         routing: bool = False,
         in_body: bool = False,
     ) -> None:
-        """`in_body` puts the control fields into every payload, a message's too."""
-        self._in_body = in_body
+        """`in_body` puts the control fields into every payload, and leaves headers out."""
+        if pack and not in_body:
+            _refuse_messages(catalogue)
+        self._catalogue, self._in_body = catalogue, in_body
         self._is_packing, self._raw, self._is_routing = pack, raw, routing
-        routes = [_routing(name) if routing else {} for name in catalogue.names]
-        self._routes = columns.from_bytes(list(map(amqp.properties_section, routes)))
-        # An id and a time are of one size each, so only a section's end differs between events.
-        self._controls = columns.from_bytes(
-            [
-                amqp.properties_section(
-                    route
-                    | {"_stream": name, "_scenario": catalogue.scenario}
-                    | {"_event_id": _ANY_ID, "_emit_ts": _ANY_TIME}
-                )[: -len(_ANY_ID) - len(_BEFORE_TIME) - len(_ANY_TIME)]
-                for name, route in zip(catalogue.names, routes, strict=True)
-            ]
-        )
+        self._routes = [_routing(name) if routing else {} for name in catalogue.names]
+        self._route_sections = columns.from_bytes(list(map(amqp.properties_section, self._routes)))
+        self._head = lru_cache(REMEMBERED)(self._new_head)
+        self._remembered_bytes = 0
 
     def fitting(self, batch: Batch, limit: int) -> Batch:
-        return fitting(batch, limit, columns.sizes_of(self._routes))
+        added: Numbers | int = 0
+        if batch.keys is not None and not self._is_packing:
+            added += _KEY_BYTES
+        if batch.headers is not None:
+            # They may be sent twice, and AMQP's form of them is up to half as large again.
+            added += 2 * columns.sizes_of(batch.headers)
+        routes = columns.sizes_of(self._route_sections)
+        return fitting(batch, limit, routes, event_extra=added, in_body=self._in_body)
 
-    def encode(self, batch: Batch, emitted: bytes) -> memoryview:
-        return self._packed(batch, emitted) if self._is_packing else self._singly(batch, emitted)
-
-    def _singly(self, batch: Batch, emitted: bytes) -> memoryview:
+    def encode(self, batch: Batch, emitted: bytes, sent_key: str | None = None) -> memoryview:
+        """`sent_key` is the partition key of the whole batch, where it is sent by key."""
+        if self._is_packing:
+            return self._packed(batch, emitted)
         apart = kept_apart(batch, self._raw) & (not self._in_body)
-        rows = columns.row_numbers(batch.events["stream"])
-        properties = self._routes.take(rows) if self._is_routing or apart.any() else None
+        heads = self._heads(batch, apart, sent_key)
         if apart.any():
-            controls = columns.joined(
-                self._controls.take(rows), batch.event_ids(), _BEFORE_TIME + emitted
-            )
-            properties = pc.if_else(apart, controls, properties)
-        return amqp.encode_batch(payloads(batch, apart, emitted), properties)
+            whole = columns.joined(heads, batch.event_ids(), _BEFORE_TIME + emitted)
+            heads = whole if apart.all() else pc.if_else(apart, whole, heads)
+        return amqp.encode_batch(payloads(batch, apart, emitted), heads)
+
+    def _heads(self, batch: Batch, apart: Numbers, sent_key: str | None) -> Column | None:
+        """Each event's sections before its body. Those that are alike are encoded once."""
+        keys, key_rows = distinct(batch.keys, len(batch))
+        headers, header_rows = distinct(None if self._in_body else batch.headers, len(batch))
+        if keys == headers == [None] and not (sent_key or self._is_routing or apart.any()):
+            return None
+        if self._remembered_bytes > _MOST_REMEMBERED_BYTES:
+            self._head.cache_clear()
+            self._remembered_bytes = 0
+        traits = batch.events["stream"], apart, key_rows, header_rows
+        numbers = np.ravel_multi_index(traits, (len(self._routes), 2, len(keys), len(headers)))
+        _, firsts, rows = np.unique(numbers, return_index=True, return_inverse=True)
+        kinds = zip(*(trait[firsts].tolist() for trait in traits), strict=True)
+        heads = [
+            self._head(s, is_apart, keys[k], headers[h], sent_key) for s, is_apart, k, h in kinds
+        ]
+        return columns.from_bytes(heads).take(columns.row_numbers(rows))
+
+    def _new_head(
+        self,
+        stream: int,
+        is_apart: bool,
+        key: bytes | None,
+        headers: bytes | None,
+        sent_key: str | None,
+    ) -> bytes:
+        """Where the control fields are properties, it ends before the value of `_event_id`."""
+        own = self._routes[stream]
+        if is_apart:
+            values = self._catalogue.names[stream], self._catalogue.scenario, _ANY_ID, _ANY_TIME
+            own = own | dict(zip(CONTROL_FIELDS, values, strict=True))
+        sent_key = sent_key or partition_key(key)
+        recorded = [header for header in unpack_headers(headers) if header[0] not in own]
+        properties = {**to_properties(key, sent_key, recorded), **own}
+        head = amqp.key_section(sent_key) + amqp.properties_section(properties)
+        self._remembered_bytes += len(head)
+        # An id and a time are of one size each, so only a section's end differs between events.
+        return head[: -len(_ANY_ID) - len(_BEFORE_TIME) - len(_ANY_TIME)] if is_apart else head
 
     def _packed(self, batch: Batch, emitted: bytes) -> memoryview:
         # An event is routed as a whole, so then it holds records of one stream.
@@ -80,18 +124,19 @@ class HubEncoder:
         offsets = columns.offsets_of(lines)
         starts = _pack_starts(offsets, [0, *changes, len(batch)])
         packs = columns.cut(lines.buffers()[2], offsets[[*starts, len(batch)]])
-        routes = (
-            self._routes.take(columns.row_numbers(streams[starts])) if self._is_routing else None
-        )
+        routes = self._route_sections.take(columns.row_numbers(streams[starts]))
         return amqp.encode_batch(packs, routes)
 
 
-def refuse_packed_messages(catalogue: Catalogue) -> None:
+def _refuse_messages(catalogue: Catalogue) -> None:
     for stream in catalogue.streams:
         if stream.is_messages:
             raise BadInput(
-                f"--pack: {stream.name} holds messages, which reach an event hub untouched, one "
-                "in each event. Leave out --pack, or that stream."
+                f"{stream.name} holds messages, which reach an event hub untouched, one in each "
+                "event. Leave out ",
+                Setting("pack"),
+                ", or that stream.",
+                option="pack",
             )
 
 

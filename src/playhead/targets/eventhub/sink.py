@@ -1,148 +1,123 @@
-"""Sends over the Event Hubs protocol, on one lane and connection for each partition."""
+"""Sends over the Event Hubs protocol, on one lane and link for each partition."""
 
-import re
-import threading
-from functools import partial
+import logging
+from contextlib import suppress
 
-from azure.eventhub import EventHubProducerClient, TransportType
+import numpy as np
 
-from playhead.core import network
 from playhead.core.batch import Batch, emit_time
-from playhead.core.errors import PassingError, PlayheadError, Refused
-from playhead.core.tokens import HUB_SCOPE, Tokens
-from playhead.targets.base import Opening, Sink
-from playhead.targets.eventhub import amqp
-from playhead.targets.eventhub.encoder import HubEncoder, refuse_packed_messages
-from playhead.targets.eventhub.target import EventHubTarget
-from playhead.targets.eventstream.target import EventstreamTarget
+from playhead.core.columns import Numbers
+from playhead.core.credentials import SignIn
+from playhead.core.errors import Refused
+from playhead.core.hub_messages import routing_keys
+from playhead.targets.base import Sink
+from playhead.targets.eventhub.access import Access
+from playhead.targets.eventhub.amqp import key_section
+from playhead.targets.eventhub.encoder import HubEncoder
+from playhead.targets.eventhub.keys import key_hashes
+from playhead.targets.eventhub.links import Sender
+from playhead.targets.eventhub.options import HubTarget
 
-HubTarget = EventHubTarget | EventstreamTarget
+log = logging.getLogger("playhead")
 
-_THROTTLE_SECONDS = 4.0
-# The SDK takes a write that waits this long for a broken connection. Its own 0.2 s is too hasty.
-_SOCKET_SECONDS = 5.0
-_FINAL = {
-    "com.microsoft:entity-disabled": "Set the hub's status to Active.",
-    "com.microsoft:publisher-revoked": "Ask the namespace's owner to restore the sender.",
-    "amqp:not-allowed": "Check the hub's settings.",
-    "com.microsoft:argument-error": "Check the hub's settings: a compacted hub is not supported.",
-    "amqp:link:message-size-exceeded": "Run it again, so that the limit is read anew.",
-}
-
-
-def open_eventhub(target: EventHubTarget, opening: Opening) -> "HubSink":
-    if target.pack:
-        refuse_packed_messages(opening.catalogue)
-    encoder = HubEncoder(
-        opening.catalogue, pack=target.pack, raw=target.raw, routing=target.adx_routing
-    )
-    return HubSink(target, opening, encoder)
-
-
-def open_eventstream(target: EventstreamTarget, opening: Opening) -> "HubSink":
-    return HubSink(target, opening, HubEncoder(opening.catalogue, pack=target.pack, in_body=True))
+_LANES_BY_KEY = 4  # where the hub does not tell its partitions
+_MOST_KEYS = 100  # in flight on one link, which is well within its credit
+_BATCH_KEY_BYTES = 1024
 
 
 class HubSink(Sink):
-    def __init__(self, target: HubTarget, opening: Opening, encoder: HubEncoder) -> None:
-        self._target, self._encoder = target, encoder
-        context = network.tls_context(target.ca_file)
-        self._tokens = Tokens(opening.sign_in, HUB_SCOPE)
-        self._client = EventHubProducerClient(
-            target.namespace,
-            target.hub,
-            self._tokens,
-            custom_endpoint_address=target.custom_endpoint and "sb://{}:{}".format(*target.host),
-            transport_type=TransportType.Amqp,
-            ssl_context=context,
-            socket_timeout=_SOCKET_SECONDS,
-            retry_total=0,
-            retry_backoff_factor=0,
-            user_agent="playhead",
-        )
-        self._links: dict[int, amqp.Link] = {}
+    def __init__(self, target: HubTarget, sign_in: SignIn, encoder: HubEncoder) -> None:
+        self._address, self._encoder = target.address, encoder
+        self._access = Access(target, sign_in, "Sender")
+        self.is_by_key = target.by_key
+        self.partitions: list[str] = []
+        self._senders: dict[int, Sender] = {}
         try:
-            self._connect_all()
-        except Exception as error:
+            with self._access.explaining():
+                connection = self._access.connection()
+            # A hub that is silent on its partitions may still take events by key.
+            with suppress(Refused), self._access.explaining():
+                self.partitions = connection.partition_ids()
+            self.is_by_key |= not self.partitions
+            self.lanes = len(self.partitions) or _LANES_BY_KEY
+            self._attach(*range(self.lanes))
+        except BaseException:
             self.close()
-            raise self._classified(error, is_connecting=True) from None
-        self.batch_bytes = self.max_event_bytes = min(it.max_bytes for it in self._links.values())
+            raise
+        self.batch_bytes = self.max_event_bytes = min(it.max_bytes for it in self._senders.values())
+        # By lane, the keys of the batch at hand that the hub has stored. A retry leaves them out.
+        self._stored: list[set[str | None]] = [set() for _ in range(self.lanes)]
 
-    def _connect_all(self) -> None:
-        address = self._target.address
-        self._partitions = network.in_time(self._client.get_partition_ids, address)
-        self.lanes = len(self._partitions)
-        calls = [partial(amqp.Link, self._client, partition) for partition in self._partitions]
-        results = network.in_parallel(calls, address)
-        self._links = {lane: it.result() for lane, it in enumerate(results) if not it.exception()}
-        for result in results:
-            result.result()
+    def _attach(self, *lanes: int) -> None:
+        is_by_key = self.is_by_key
+        try:
+            self._attach_as(is_by_key, lanes)
+        except Refused:
+            if is_by_key:
+                raise
+            self._attach_as(True, lanes)
+            self._go_by_key()
+
+    def _attach_as(self, is_by_key: bool, lanes: tuple[int, ...]) -> None:
+        with self._access.explaining():
+            connection = self._access.connection()
+            for lane in lanes:
+                if old := self._senders.pop(lane, None):
+                    old.close()
+                self._senders[lane] = Sender(
+                    connection, None if is_by_key else self.partitions[lane]
+                )
+            for lane in lanes:
+                self._senders[lane].wait_for_attach()
+
+    def _go_by_key(self) -> None:
+        if not self.is_by_key:
+            self.is_by_key = True
+            log.info("%s takes no sends to a partition, so events go by key.", self._address)
+
+    def route(self, batch: Batch) -> Numbers:
+        return key_hashes(batch) % self.lanes
 
     def size_of(self, event: Batch, emitted: bytes) -> int:
-        return len(self._encoder.encode(event, emitted))
+        key = routing_keys(event)[0] if self.is_by_key else None
+        return len(key_section(key)) + len(self._encoder.encode(event, emitted, key))
 
     def send(self, lane: int, batch: Batch) -> int:
-        link = self._links.get(lane) or self._reconnect(lane)
-        batch = self._encoder.fitting(batch, self.batch_bytes)
-        encoded = self._encoder.encode(batch, emit_time())
+        if not ((sender := self._senders.get(lane)) and sender.is_open):
+            self._attach(lane)
         try:
-            link.send(encoded)
-        except Exception as error:
-            network.clear_tls_errors()
-            failure = self._classified(error, is_connecting=False)
-            if not (isinstance(failure, PassingError) and failure.throttled):
-                self._hang_up(lane)
-            raise failure from None
-        return len(batch)
+            return self._send(lane, batch)
+        except Refused:
+            if self._senders[lane].partition is None:
+                raise
+        self._attach_as(True, (lane,))
+        count = self._send(lane, batch)
+        self._go_by_key()
+        return count
 
-    def _reconnect(self, lane: int) -> amqp.Link:
-        connect = partial(amqp.Link, self._client, self._partitions[lane])
-        try:
-            link = self._links[lane] = network.in_time(connect, self._target.address)
-        except Exception as error:
-            raise self._classified(error, is_connecting=True) from None
-        return link
-
-    def _hang_up(self, lane: int) -> None:
-        """On the side, since a goodbye to a silent hub takes until the socket's timeout."""
-        if link := self._links.pop(lane, None):
-            threading.Thread(target=link.close, name="playhead-close", daemon=True).start()
+    def _send(self, lane: int, batch: Batch) -> int:
+        sender, stored, emitted = self._senders[lane], self._stored[lane], emit_time()
+        batch = self._encoder.fitting(batch, self.batch_bytes - _BATCH_KEY_BYTES)
+        parts = _by_key(batch) if sender.partition is None else {None: batch}
+        encoded = {
+            key: self._encoder.encode(part, emitted, key)
+            for key, part in parts.items()
+            if key not in stored
+        }
+        with self._access.explaining(is_attaching=False):
+            sender.send(encoded, stored.add)
+        stored.clear()
+        return sum(map(len, parts.values()))
 
     def close(self) -> None:
-        for lane in list(self._links):
-            self._hang_up(lane)
+        self._access.close()
 
-    def _classified(self, error: Exception, *, is_connecting: bool) -> PlayheadError:
-        address = self._target.address
-        if isinstance(error, PlayheadError):
-            return error
-        condition, said = amqp.complaint_in(error)
-        message = f"{address}: {network.quoted(said or condition)}"
-        if condition == "com.microsoft:server-busy":
-            asked = re.search(r"wait (\d+) seconds", said)
-            wait = float(asked[1]) if asked else _THROTTLE_SECONDS
-            return PassingError(f"{address} is throttling", wait=wait, throttled=True)
-        if condition == "amqp:unauthorized-access":
-            self._tokens.forget()
-            # Only a new connection tells a refusal from a token that ran out on the old one.
-            if is_connecting and "expired" not in said.lower():
-                return Refused(f"{message}.\n{self._how_to_get_access()}")
-        if condition == "amqp:not-found":
-            return Refused(f"{address}: there is no such hub.\nCheck --namespace and --hub.")
-        if condition in _FINAL:
-            return Refused(f"{message}.\n{_FINAL[condition]}")
-        return PassingError(message) if condition else network.connection_failure(address, error)
 
-    def _how_to_get_access(self) -> str:
-        holder = self._tokens.holder
-        if isinstance(self._target, EventstreamTarget):
-            return (
-                f"Make {holder} a Contributor of the Fabric workspace. An application also needs "
-                "the tenant setting that lets service principals call Fabric's public APIs."
-            )
-        return (
-            f"Grant {holder} the role Azure Event Hubs Data Sender, in the namespace's tenant. It "
-            "takes a few minutes to apply:\n  az role assignment create --role "
-            f'"Azure Event Hubs Data Sender" --assignee {self._tokens.claims.get("oid", "ID")} '
-            "--scope HUB_RESOURCE_ID"
-        )
+def _by_key(batch: Batch) -> dict[str | None, Batch]:
+    """The first events, as far as they have few enough keys."""
+    rows: dict[str, list[int]] = {}
+    for row, key in enumerate(routing_keys(batch)):
+        if key not in rows and len(rows) == _MOST_KEYS:
+            break
+        rows.setdefault(key, []).append(row)
+    return {key: batch[np.array(numbers)] for key, numbers in rows.items()}

@@ -1,17 +1,22 @@
 """Azure Event Hubs."""
 
-from collections.abc import Iterator
-from functools import partial
-from typing import Self
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
 from playhead.core.credentials import SignIn
-from playhead.targets.base import Finding, Opening, Sink, Target
-from playhead.targets.shared_options import HubOptions, RawOptions
+from playhead.core.errors import Invalid, Setting
+from playhead.targets.base import Finding, Framing, Opening, Sink
+from playhead.targets.eventhub.options import ROUTING_PROPERTIES, HubTarget, Role
+from playhead.targets.shared_options import RawOptions
+
+if TYPE_CHECKING:
+    from playhead.core.tokens import Tokens
+    from playhead.targets.reader import Reader
 
 
-class EventHubTarget(RawOptions, HubOptions, Target):
+class EventHubTarget(RawOptions, HubTarget):
     """An event hub, reached with an Entra identity."""
 
     adx_routing: bool = Field(
@@ -23,11 +28,13 @@ class EventHubTarget(RawOptions, HubOptions, Target):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if not (self.namespace and self.hub):
-            raise ValueError("an event hub needs --namespace HOST and --hub NAME")
+            raise Invalid(
+                "an event hub needs ", Setting("namespace", "HOST"), " and ", Setting("hub", "NAME")
+            )
         if self.pack and self.raw:
-            raise ValueError(
-                "--pack and --raw do not go together: packed records share one set of "
-                "properties, so they would lose their control fields"
+            raise Invalid(
+                *(Setting("pack"), " and ", Setting("raw"), " do not go together: packed "),
+                "records share one set of properties, so they would lose their control fields",
             )
         return self
 
@@ -35,14 +42,34 @@ class EventHubTarget(RawOptions, HubOptions, Target):
     def address(self) -> str:
         return f"eventhub {self.namespace}/{self.hub}"
 
-    def open(self, opening: Opening) -> Sink:
-        from playhead.targets.eventhub.sink import open_eventhub
+    @property
+    def framing(self) -> Framing:
+        added = ROUTING_PROPERTIES if self.adx_routing else ()
+        return Framing(True, self.raw, has_keys=not self.pack, added_headers=added)
 
-        return open_eventhub(self, opening)
+    def how_to_get_access(self, role: Role, tokens: "Tokens") -> str:
+        name = f"Azure Event Hubs Data {role}"
+        return (
+            f"Grant {tokens.holder} the role {name}. It takes a few minutes to apply:\n"
+            f'  az role assignment create --role "{name}" '
+            f"--assignee {tokens.claims.get('oid', 'ID')} --scope HUB_RESOURCE_ID"
+        )
+
+    def open(self, opening: Opening) -> Sink:
+        from playhead.targets.eventhub.encoder import HubEncoder
+        from playhead.targets.eventhub.sink import HubSink
+
+        encoder = HubEncoder(
+            opening.catalogue, pack=self.pack, raw=self.raw, routing=self.adx_routing
+        )
+        return HubSink(self, opening.sign_in, encoder)
+
+    def open_reader(self, topics: Sequence[str], sign_in: SignIn) -> "Reader":
+        from playhead.targets.eventhub.reader import HubReader
+
+        return HubReader(self, sign_in)
 
     def examine(self, sign_in: SignIn) -> Iterator[Finding]:
-        from playhead.core.tokens import HUB_SCOPE
-        from playhead.targets.doctor import examine_remote
-        from playhead.targets.eventhub.check import probe_hub
+        from playhead.targets.eventhub.check import examine_hub
 
-        return examine_remote(self.address, self.host, sign_in, HUB_SCOPE, partial(probe_hub, self))
+        return examine_hub(self, sign_in)

@@ -1,7 +1,7 @@
 """Posts each event to a URL, in parallel across keys.
 
-The URL's query is a secret, and a server may echo it in any encoding. So nothing that a server
-or a library says is ever shown: only the status number, and the operating system's errors.
+The URL and the headers hold secrets, which a server may echo in any encoding. So nothing that a
+server or a library says is ever shown: only the status number, and the operating system's errors.
 """
 
 import logging
@@ -22,20 +22,28 @@ from urllib3.exceptions import HTTPError
 from playhead.core import network
 from playhead.core.batch import Batch, emit_time
 from playhead.core.columns import Numbers
-from playhead.core.errors import PassingError, PlayheadError, Refused
+from playhead.core.credentials import SignIn
+from playhead.core.errors import PassingError, PlayheadError, Refused, Setting, Words
 from playhead.core.limits import MEGABYTE
 from playhead.core.tokens import Tokens
-from playhead.targets.base import Opening, Sink
-from playhead.targets.eventstream.target import EventstreamTarget, is_loopback
+from playhead.targets.base import Sink
+from playhead.targets.http.options import UrlTarget
+from playhead.targets.shared_options import is_loopback
 
 _LANES = 64
 _LONGEST_REPLY = 64 * 1024
 _PASSING = {408, 425, 429, *range(500, 600)} - {501, 505}
-_ACCESS = "Check the URL's query or, with --token-scope, the identity's role."
-_REMEDIES = {
-    **dict.fromkeys(range(300, 400), "Redirects are not followed: give the final URL."),
+_ACCESS = (
+    "Check the URL's query and headers or, with ",
+    Setting("token_scope"),
+    ", the identity's role.",
+)
+_REMEDIES: dict[int, tuple[Words, ...]] = {
+    **dict.fromkeys(range(300, 400), ("Redirects are not followed: give the final URL.",)),
     **dict.fromkeys((401, 403), _ACCESS),
-    **dict.fromkeys((400, 413, 415, 422), "Check what events the endpoint takes, and how large."),
+    **dict.fromkeys(
+        (400, 413, 415, 422), ("Check what events the endpoint takes, and how large.",)
+    ),
 }
 
 # urllib3 logs each request's URL, and any reply that it cannot parse.
@@ -66,20 +74,20 @@ class HttpSink(Sink):
     batch_bytes = 0
     max_event_bytes = MEGABYTE
 
-    def __init__(self, target: EventstreamTarget, opening: Opening) -> None:
+    def __init__(self, target: UrlTarget, sign_in: SignIn) -> None:
         url, self._address = target.endpoint_url.get_secret_value(), target.address
         ca_file = target.ca_file or os.environ.get("REQUESTS_CA_BUNDLE", "")
         self._adapter = _Adapter(network.tls_context(ca_file))
-        self._tokens = Tokens(opening.sign_in, target.token_scope) if target.token_scope else None
+        self._tokens = Tokens(sign_in, target.scope) if target.scope else None
+        self._target = target
         is_local = is_loopback(target.host[0])
         self._proxies = {} if is_local else requests.utils.get_environ_proxies(url)
         self._own_lanes: dict[int, int] = {}
         # The last wait that was asked for. It holds for every lane.
         self._quiet_until, self._quiet_reason = 0.0, PassingError("")
         self._has_renewed = [False] * _LANES
-        headers = {"Content-Type": "application/json", "User-Agent": "playhead"}
         try:
-            self._request = requests.Request("POST", url, headers).prepare()
+            self._request = requests.Request("POST", url, {"User-Agent": "playhead"}).prepare()
             self.is_proxied = bool(requests.utils.select_proxy(url, self._proxies))
             if not self.is_proxied:
                 network.in_time(self._connect, self._address)
@@ -103,16 +111,20 @@ class HttpSink(Sink):
                 lanes.setdefault(number, len(lanes) % _LANES)
         return np.array([lanes.get(number, number % _LANES) for number in hashes.tolist()])[rows]
 
+    def size_of(self, event: Batch, emitted: bytes) -> int:
+        return len(self._target.post_for(event, emitted)[0])
+
     def send(self, lane: int, batch: Batch) -> int:
         if (wait := self._quiet_until - time.monotonic()) > 0:
             reason = self._quiet_reason
-            raise PassingError(str(reason), wait=wait, throttled=reason.throttled)
+            raise PassingError(*reason.message, wait=wait, throttled=reason.throttled)
         event = batch if len(batch) == 1 else batch[:1]
         request = self._request.copy()
         if self._tokens:
             request.headers["Authorization"] = f"Bearer {self._tokens.get_token().token}"
-        request.body = body = event.tagged(emit_time())[0].as_py()
-        request.headers["Content-Length"] = str(len(body))
+        body, headers = self._target.post_for(event, emit_time())
+        request.body = body or None
+        request.headers.update(headers, **{"Content-Length": str(len(body))})
         response = self._post(request)
         if not 200 <= response.status_code < 300:
             what = f"event {event.event_ids()[0].as_py().decode()} ({len(body):,} bytes)"
@@ -143,7 +155,8 @@ class HttpSink(Sink):
             self._tokens.forget()
             return PassingError(answer)
         if status not in _PASSING:
-            return Refused(f"{answer} to {what}.\n{_REMEDIES.get(status, 'Check --endpoint-url.')}")
+            remedy = _REMEDIES.get(status, ("Check ", Setting("endpoint_url"), "."))
+            return Refused(f"{answer} to {what}.\n", *remedy)
         message = f"{self._address} is throttling" if status == 429 else answer
         error = PassingError(message, wait=_asked_wait(response), throttled=status == 429)
         if (until := time.monotonic() + error.wait) > self._quiet_until:
