@@ -47,7 +47,7 @@ def test_listed_and_nested_fields_move_and_nothing_else_changes(scenario):
     (line,) = replay_lines(
         scenario({"a.ndjson": record, "scenario.yaml": manifest}), retime="shift"
     )
-    moved = re.search(rb'"time":(\d+)\.50,"big":18446744073709551617}.*?"seen": ?"([^"]+)"', line)
+    moved = re.search(rb'"time": (\d+)\.50, "big": 18446744073709551617}.*?"seen": "([^"]+)"', line)
     seen = datetime.strptime(moved[2].decode() + "Z", "%d %b %Y %H:%M:%S%z")
     assert int(moved[1]) == pytest.approx(time.time(), abs=30)
     assert seen.timestamp() == int(moved[1]) - 60

@@ -8,10 +8,11 @@ import numpy as np
 
 from playhead.core.batch import Batch
 from playhead.core.columns import Numbers
+from playhead.core.errors import Words
 from playhead.core.limits import MEGABYTE
 from playhead.core.options import PaceOptions
 from playhead.core.times.time_format import SECOND
-from playhead.order import Window
+from playhead.order import Timeline, Window
 from playhead.order.span import Span
 
 ENDLESS = 2**62
@@ -22,8 +23,10 @@ _REPEATED_EVENTS = 4096
 class Schedule:
     """A position counts events through all passes: pass times the event count, plus index."""
 
-    def __init__(self, window: Window, options: PaceOptions) -> None:
-        self.window, self.timeline, self.options = window, window.timeline, options
+    def __init__(self, window: Window, options: PaceOptions, timeline: Timeline) -> None:
+        """`timeline` is what is sent: the window's events, as the shape has made them."""
+        self.window, self.timeline, self.options = window, timeline, options
+        self.notes: list[tuple[Words, ...]] = []  # for the plan and the summary
         # None is as fast as possible.
         self.speed = 1.0 if options.pace == "realtime" else options.speed
         passes = options.passes or (ENDLESS if options.loop or options.duration else 1)
@@ -82,7 +85,9 @@ class Schedule:
         if not self.speed and not options.max_rate:
             return None
         paced = self.offset_at(self.end - 1) / self.speed if self.speed else 0.0
-        capped = (self.end - 1) / (options.max_rate or math.inf)
+        capped, ramp = (self.end - 1) / (options.max_rate or math.inf), options.ramp or 0.0
+        # A ramp lets out half as many events as the full rate would in its time.
+        capped = math.sqrt(2 * capped * ramp) if capped < ramp / 2 else capped + ramp / 2
         return min(max(paced, capped), options.duration or math.inf)
 
     def offset_at(self, position: int) -> float:

@@ -1,25 +1,28 @@
-"""Moves the time fields of events, so that a recording looks live."""
+"""Which fields of an event are times, and how far a retimed run moves them."""
 
 import secrets
 import time
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import lru_cache
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from playhead.core import columns
-from playhead.core.batch import Batch, emit_time
-from playhead.core.errors import BadInput
-from playhead.core.json_text import FIELDS
-from playhead.core.stream import Stream
-from playhead.core.times.time_format import SECOND, DayOrderUnknown, TimeFormat
+from playhead.core.batch import Batch
+from playhead.core.columns import Column, Numbers
+from playhead.core.times.time_fields import parts_of
+from playhead.core.times.time_format import SECOND, DayOrderUnknown
+from playhead.edit.fields import text_of
+from playhead.edit.scan import Scan
+from playhead.edit.spans import Spans, replaced, texts_at
+from playhead.edit.times import TimeMover
+from playhead.order import Timeline
 from playhead.order.schedule import Schedule
-from playhead.read.formats.tables import column_named
-
-_Fields = dict[str, msgspec.Raw]
+from playhead.shape.groups import StreamGroup, groups_of
 
 
 class Retiming(msgspec.Struct, frozen=True):
@@ -39,94 +42,111 @@ def begin_retiming(schedule: Schedule) -> Retiming:
     return Retiming(mode, shift if mode == "shift" else 0, secrets.randbits(53))
 
 
-class Retimer:
-    def __init__(self, schedule: Schedule, retiming: Retiming) -> None:
-        self._schedule, self._retiming = schedule, retiming
-        self._streams = schedule.timeline.catalogue.streams
-        self._rewrites = retiming.mode != "off" or any(it.played_at_field for it in self._streams)
-        self._latest = 0
-        self._paths = lru_cache(4096)(self._find_paths)
+@dataclass(frozen=True)
+class FoundTimes:
+    """One time field of a batch. It has several parts where a date and a time of day are apart."""
 
-    def identified(self, batch: Batch) -> Batch:
-        if self._retiming.salt:
-            batch.events["id"][:, 1] += np.uint64(self._retiming.salt)
-        return batch
+    parts: Sequence[Spans]
+    mover: TimeMover
 
-    def retimed(self, batch: Batch, now: float) -> Batch:
-        """`now` is the timer's reading, against which the batch's due times stand."""
-        if not self._rewrites:
-            return batch
-        played_at = msgspec.Raw(b'"%b"' % emit_time())
-        records = []
-        for record, number, by in zip(
-            map(FIELDS.decode, batch.payloads.to_pylist()),
-            batch.events["stream"].tolist(),
-            self._moves(batch, now),
-            strict=True,
-        ):
-            stream = self._streams[number]
-            if by is not None:
-                self._move(record, number, by)
-            if stream.played_at_field:
-                record[stream.played_at_field] = played_at
-            records.append(msgspec.json.encode(record))
-        return replace(batch, payloads=columns.from_bytes(records))
+    def taken(self, rows: Numbers, source: Column, taken: Column) -> "FoundTimes":
+        return replace(self, parts=[part.taken(rows, source, taken)[0] for part in self.parts])
 
-    def _moves(self, batch: Batch, now: float) -> Iterable[int | None]:
-        schedule, events = self._schedule, batch.events
-        if self._retiming.mode == "off":
-            return [None] * len(batch)
-        if self._retiming.mode == "shift":
-            passes = (events["position"] // len(schedule.timeline)).tolist()
-            return [self._retiming.shift_ns + count * schedule.recorded_period for count in passes]
-        due = time.time_ns() + (np.nan_to_num(events["due"] - now) * SECOND).astype(np.int64)
-        # Two clocks are read a moment apart, which must not let time step back.
-        due = np.maximum(due, self._latest)
-        self._latest = int(due[-1])
-        grain = schedule.timeline.grain
-        return list(((due - events["time"]) // grain * grain).tolist())
-
-    def _move(self, record: _Fields, number: int, by: int) -> None:
-        stream, has_moved = self._streams[number], False
-        for path in self._paths(number, tuple(record)):
-            has_moved |= _move_field(record, path, by, stream, not has_moved)
-
-    def _find_paths(self, number: int, keys: tuple[str, ...]) -> list[str]:
-        stream = self._streams[number]
-        paths = (*stream.time_fields, *stream.retime_fields)
-        found = (column_named(keys, path) or ("." in path and path) for path in paths)
-        return list(dict.fromkeys(path for path in found if path))
+    def moved(self, payloads: Column, by: Numbers, at: Numbers) -> list[tuple[Spans, Column]]:
+        tokens, rows = [texts_at(payloads, part) for part in self.parts], self.parts[0].rows
+        if len(tokens) == 1:
+            return [(self.parts[0], self.mover.column(tokens[0], by[rows], at[rows]))]
+        each = zip(*(part.to_pylist() for part in tokens), strict=True)
+        moved = zip(*map(self.mover.parts, each, by[rows].tolist(), at[rows].tolist()), strict=True)
+        return list(zip(self.parts, map(columns.from_bytes, moved), strict=True))
 
 
-def _move_field(record: _Fields, path: str, by: int, stream: Stream, is_event_time: bool) -> bool:
-    if path in record:
-        moved = _moved(bytes(record[path]), by, stream.spelling, is_event_time)
-        if moved:
-            record[path] = msgspec.Raw(moved)
-        return bool(moved)
-    head, _, rest = path.partition(".")
-    parent = column_named(record, head)
-    if not rest or parent is None or not bytes(record[parent]).startswith(b"{"):
-        return False
-    inner = FIELDS.decode(record[parent])
-    has_moved = _move_field(inner, column_named(inner, rest) or rest, by, stream, is_event_time)
-    record[parent] = msgspec.Raw(msgspec.json.encode(inner))
-    return has_moved
+def find_times(groups: Sequence[StreamGroup], scan: Scan, streams: Numbers) -> list[FoundTimes]:
+    """The first field that has a value is an event's own time."""
+    found, has_time = [], np.zeros(len(streams), bool)
+    for group in groups:
+        for parts in _time_fields(group, scan, streams):
+            is_first = ~has_time[parts[0].rows]
+            has_time[parts[0].rows] = True
+            for chosen, is_event_time in ((is_first, True), (~is_first, False)):
+                if chosen.any():
+                    mover = TimeMover(group.stream.spelling, is_event_time)
+                    found.append(FoundTimes([part[chosen] for part in parts], mover))
+    return found
 
 
-def _moved(token: bytes, by: int, spelling: TimeFormat, is_event_time: bool) -> bytes:
-    """The token of the later time, or nothing for a value that is no time."""
-    is_string = token.startswith(b'"')
-    text = msgspec.json.decode(token) if is_string else token.decode()
-    # The stated format is the event time's. Another field may have one that explains itself.
-    stated = spelling.format or spelling.origin is not None
-    plain = [TimeFormat(zone=spelling.zone)] if stated and not is_event_time else []
-    for candidate in (*plain, spelling):
-        try:
-            moved = candidate.moved(text, by, exact=is_event_time)
-        except (ValueError, DayOrderUnknown):
+def _time_fields(group: StreamGroup, scan: Scan, streams: Numbers) -> Iterator[list[Spans]]:
+    taken: set[tuple[str, ...]] = set()  # no field may move twice
+    for entry in (*group.stream.time_fields, *group.stream.retime_fields):
+        if group.spellings(entry) in taken:
             continue
-        except OverflowError:
-            raise BadInput("--retime shift has passed the year 9999. Use --retime wall.") from None
-        return msgspec.json.encode(moved) if is_string else moved.encode()
-    return b""
+        names = parts_of(entry)
+        taken |= set(map(group.spellings, (entry, *names)))
+        if whole := group.find(scan, streams, entry):
+            yield [scan.texts_and_numbers(whole)]
+        if len(names) > 1:
+            parts = [group.find(scan, streams, name).last_in_each_row() for name in names]
+            rows = np.setdiff1d(reduce(np.intersect1d, (it.rows for it in parts)), whole.rows)
+            yield [part[np.isin(part.rows, rows)] for part in parts]
+
+
+def moved(batch: Batch, found: Sequence[FoundTimes], by: Numbers) -> Batch:
+    edits = [edit for it in found for edit in it.moved(batch.payloads, by, batch.events["time"])]
+    return replace(batch, payloads=replaced(batch.payloads, *edits))
+
+
+def moved_one(source: Column, found: Sequence[FoundTimes], row: int, by: int, at: int) -> Any:
+    """As `moved` does it, for the single events of a paced play, on which kernels are wasted."""
+    payload, offsets = source[row].as_py(), columns.offsets_of(source)
+    first, edits = offsets[row] - offsets[0], list[tuple[slice, bytes]]()
+    for times in found:
+        for number in range(*times.parts[0].rows.searchsorted((row, row + 1))):
+            cuts = [
+                slice(it.starts[number] - first, it.stops[number] - first) for it in times.parts
+            ]
+            tokens, mover = [payload[cut] for cut in cuts], times.mover
+            new = mover.parts(tokens, by, at) if cuts[1:] else [mover.token(tokens[0], by, at)]
+            edits += zip(cuts, new, strict=True)
+    for cut, token in sorted(edits, key=lambda edit: -edit[0].start):
+        payload = payload[: cut.start] + token + payload[cut.stop :]
+    return payload
+
+
+def first_written_time(timeline: Timeline) -> tuple[int, int] | None:
+    """The first time that stands in a payload, and the time of that event on the timeline."""
+    groups = groups_of(timeline)
+    for batch in timeline.batches():
+        scan = Scan(batch.payloads, batch.events["form"])
+        written = [
+            (row, token, times.mover.spelling)
+            for times in find_times(groups, scan, batch.events["stream"])
+            if times.mover.is_event_time
+            for row, *token in zip(
+                times.parts[0].rows.tolist(),
+                *(texts_at(batch.payloads, part).to_pylist() for part in times.parts),
+                strict=True,
+            )
+        ]
+        for row, tokens, spelling in sorted(written, key=lambda it: it[0]):
+            with suppress(ValueError, DayOrderUnknown):
+                text = b" ".join(map(text_of, tokens)).decode()
+                return spelling.parse(text), int(batch.events["time"][row])
+    return None
+
+
+class Retimer:
+    """The player's earlier way in to the rewriter."""
+
+    def __init__(self, schedule: Schedule, retiming: Retiming) -> None:
+        self._rewriter = (
+            __import__("importlib")
+            .import_module("playhead.shape.rewriter")
+            .Rewriter(schedule, retiming)
+        )
+
+    def identified(self, batch: Batch) -> Any:
+        first = int(batch.events["position"][0])
+        return self._rewriter.read(first, first + len(batch))
+
+    def retimed(self, batch: Batch, now: float) -> Any:
+        return self._rewriter.stamped(batch, now)

@@ -1,0 +1,99 @@
+"""Reads, sets and drops one field in all payloads of a batch."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from playhead.core import columns
+from playhead.core.columns import Column
+from playhead.edit.scan import Scan
+from playhead.edit.spans import Spans, replaced, texts_at
+
+_COMMA, _CLOSE = b",}"
+
+
+def column_named(names: Iterable[str], wanted: str) -> str | None:
+    """Spreadsheets and databases change letter case, so an exact match is only preferred."""
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    return wanted if wanted in alike else next(iter(alike), None)
+
+
+def spelled(path: str, column_names: Sequence[str]) -> str:
+    """A path as the rows of a table have it, whose columns may be named in any letter case."""
+    head, dot, rest = path.partition(".")
+    if name := column_named(column_names, path):
+        return name
+    return (column_named(column_names, head) or head) + dot + rest
+
+
+def tokens_of(scan: Scan, path: str) -> Column:
+    """The JSON text of a field in each payload. Null where it is absent."""
+    found = scan.find(path).last_in_each_row()
+    numbers = np.full(len(scan.payloads), -1)
+    numbers[found.rows] = np.arange(len(found))
+    return texts_at(scan.payloads, found).take(pa.array(numbers, mask=numbers < 0))
+
+
+def text_of(token: bytes) -> bytes:
+    """A string without its quotes and escapes, and any other value as it is written."""
+    if not token.startswith(b'"'):
+        return token
+    return str(json.loads(token)).encode(errors="surrogatepass") if b"\\" in token else token[1:-1]
+
+
+def with_field(scan: Scan, path: str, token: bytes) -> Column:
+    """Replace a field's value, or add the field and the objects on its way."""
+    edits: list[tuple[Spans, Column | bytes]] = []
+    objects, depth = scan.roots, 1
+    while objects:
+        whole = scan.members(objects, depth, path)
+        edits.append((whole.values, token))
+        objects, inner = _without(objects, whole.objects), objects[np.arange(0)]
+        head, dot, path = path.partition(".")
+        value = _nested(path, token) if dot else token
+        if dot and objects:
+            parents = scan.members(objects, depth, head)
+            is_object = scan.are_objects(parents.values)
+            edits.append((parents.values[~is_object], value))
+            objects, inner = _without(objects, parents.objects), parents.values[is_object]
+        ends = Spans(objects.rows, objects.stops - 1, objects.stops - 1)
+        is_empty = scan.past_spaces(objects.starts + 1) == ends.starts
+        member = _member(head, value)
+        edits += [(ends[is_empty], member), (ends[~is_empty], b"," + member)]
+        objects, depth = inner, depth + 1
+    return replaced(scan.payloads, *edits)
+
+
+def _without(spans: Spans, numbers: columns.Numbers) -> Spans:
+    return spans[np.bincount(numbers, minlength=len(spans)) == 0]
+
+
+def _member(name: str, token: bytes) -> bytes:
+    return json.dumps(name, ensure_ascii=False).encode() + b":" + token
+
+
+def _nested(path: str, token: bytes) -> bytes:
+    for name in reversed(path.split(".")):
+        token = b"{%b}" % _member(name, token)
+    return token
+
+
+def without_field(scan: Scan, path: str) -> tuple[Column, int]:
+    """The payloads with a field and its comma taken out, and how often it was found."""
+    edits, count = [], 0
+    for members in filter(lambda it: it.values, scan.members_at(path)):
+        count += len(members.values)
+        after = scan.past_spaces(members.values.stops)
+        is_last = scan.data[after] == _CLOSE
+        stops = members.values.stops.copy()
+        stops[~is_last] = scan.past_spaces(after[~is_last] + 1)
+        # Neighbours of one name go together, or they would both claim the comma between them.
+        apart = members.names[1:] != stops[:-1]
+        firsts, lasts = np.r_[True, apart], np.r_[apart, True]
+        starts = members.names[firsts]
+        before = scan.past_spaces(starts - 1, -1)
+        starts = np.where(is_last[lasts] & (scan.data[before] == _COMMA), before, starts)
+        edits.append((Spans(members.values.rows[firsts], starts, stops[lasts]), b""))
+    return replaced(scan.payloads, *edits), count

@@ -1,0 +1,109 @@
+"""Masks fields before anything is cached, so that no later stage ever has their values."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from playhead.core import columns
+from playhead.core.columns import Column
+from playhead.core.errors import BadInput
+from playhead.core.headers import HeaderValue, header_bytes, pack_headers, unpack_headers
+from playhead.core.options import StreamSettings
+from playhead.edit.fields import spelled, text_of
+from playhead.edit.pseudonyms import Pseudonyms, pseudonyms_for
+from playhead.edit.scan import Scan
+from playhead.edit.spans import replaced, texts_at
+from playhead.read.records import Records
+from playhead.tape.writer import Reject
+
+_NOT_JSON = "is no JSON object, so it cannot be masked, and must not be sent as it is"
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?!%)(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*'(?:[^"\\]|\\.)*")""")
+_STRINGS_AND_NUMBERS = re.compile(rb'"(?:[^"\\]|\\.)*"(?!\s*:)|(?<=[\s:,\[])-?[0-9][0-9.]*')
+_SHORTEST_PART = 4  # a shorter value is in a header by chance, unless it is the whole header
+
+
+def mask_mark(options: StreamSettings) -> str:
+    """What tells one mask key from another in the cache."""
+    return _pseudonyms(options).mark if options.mask else ""
+
+
+def _pseudonyms(options: StreamSettings) -> Pseudonyms:
+    given = options.mask_key and options.mask_key.get_secret_value()
+    if not (key := given or os.environ.get("PLAYHEAD_MASK_KEY")):
+        raise BadInput(
+            "a mask needs a secret key, or anyone could try guesses against it. Set "
+            "PLAYHEAD_MASK_KEY to a long random text, or give a flow a Secret block that holds it.",
+            option="mask",
+        )
+    return pseudonyms_for(key)
+
+
+def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Records:
+    """`found` counts each field's values."""
+    pseudonyms, scan = _pseudonyms(options), Scan(records.payloads, records.forms)
+    is_safe = scan.is_object | columns.mask_of(records.payloads.is_null())
+    payloads, values = records.payloads, list[tuple[int, bytes]]()
+    # An inner field comes before the object round it, whose pseudonym has no fields.
+    paths = {spelled(path, records.column_names): path for path in options.mask}
+    for path in sorted(paths, reverse=True):
+        scan = scan if scan.payloads is payloads else Scan(payloads, records.forms)
+        tokens = texts_at(payloads, spans := scan.find(path))
+        payloads = replaced(payloads, (spans, pseudonyms.of_tokens(tokens)))
+        found[paths[path]] += len(spans)
+        if records.headers is not None:
+            values += zip(spans.rows.tolist(), tokens.to_pylist(), strict=True)
+    records = replace(records, payloads=payloads, digests=pseudonyms.of_digests(records.digests))
+    if records.keys is not None:
+        # All of them: a tombstone's key may be a masked value, and must stay that of its updates.
+        records = replace(records, keys=pseudonyms.of_keys(records.keys))
+    if records.headers is not None:
+        records = replace(records, headers=_headers(records, values, options.mask, pseudonyms))
+    if is_safe.all():
+        return records
+    rejects = [Reject(place, [_NOT_JSON], "") for place in records.places[~is_safe].tolist()]
+    return replace(records.take(np.flatnonzero(is_safe)), rejects=[*records.rejects, *rejects])
+
+
+def _headers(
+    records: Records, tokens: list[tuple[int, bytes]], paths: Sequence[str], pseudonyms: Pseudonyms
+) -> Column:
+    """Mask those that are named like a masked field, or hold a masked value of their message."""
+    names = {name.casefold() for path in paths for name in (path, path.rpartition(".")[2])}
+    values: list[set[bytes]] = [set() for _ in records.places]
+    for row, token in tokens:
+        inner = _STRINGS_AND_NUMBERS.findall(token) if token[:1] in b"{[" else [token]
+        values[row].update(text_of(it) for it in inner if it not in (b"null", b'""'))
+    assert records.headers is not None
+    is_empty = records.payloads.is_null().to_pylist()  # so its values are not known
+
+    def leaks(row: int, name: str, value: HeaderValue) -> bool:
+        if (text := header_bytes(value)) is None:
+            return False
+        holds = any(it == text or (len(it) >= _SHORTEST_PART and it in text) for it in values[row])
+        return holds or is_empty[row] or name.casefold() in names
+
+    headers = [list(unpack_headers(packed)) for packed in records.headers.to_pylist()]
+    leaking = [
+        (own, number)
+        for row, own in enumerate(headers)
+        for number, header in enumerate(own)
+        if leaks(row, *header)
+    ]
+    texts = pseudonyms.of_texts([header_bytes(own[number][1]) or b"" for own, number in leaking])
+    for (own, number), text in zip(leaking, texts, strict=True):
+        name, old = own[number]
+        own[number] = (
+            name,
+            text if isinstance(old, bytes) else int(text) if type(old) is int else text.decode(),
+        )
+    return columns.from_bytes(list(map(pack_headers, headers)))
+
+
+def withheld(reject: Reject) -> Reject:
+    """A bad record cannot be masked, so neither it nor a value that its reason quotes is kept."""
+    words = [_QUOTED.sub("'...'", it) if isinstance(it, str) else it for it in reject.words]
+    return Reject(reject.place, words, "")

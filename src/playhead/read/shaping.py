@@ -1,0 +1,153 @@
+"""The part of a replay's shape that is applied as records are read: where, mask, set and drop."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Protocol
+
+import msgspec
+import numpy as np
+import xxhash
+
+from playhead.core import columns, json_text
+from playhead.core.columns import Column
+from playhead.core.errors import BadInput, Setting
+from playhead.core.options import StreamSettings
+from playhead.core.options.conditions import parse_condition
+from playhead.core.options.shaping import parse_pair
+from playhead.core.text import shortened
+from playhead.core.times.time_fields import field_names
+from playhead.edit.fields import spelled, text_of, tokens_of, with_field, without_field
+from playhead.edit.scan import Scan
+from playhead.read.masking import masked, withheld
+from playhead.read.records import ReadSettings, Records
+from playhead.read.timing import to_chunk
+from playhead.read.where import matching
+from playhead.tape.format import Footer
+from playhead.tape.reader import Tape
+from playhead.tape.writer import TapeChunk
+
+# The names of a footer's counts, or their beginnings.
+_READ, _REMOVED, _FIELD, _HEADER = "read", "removed", "field:", "header:"
+
+
+def shaped_chunk(records: Records, settings: ReadSettings) -> TapeChunk:
+    options, counts = settings.options, Counter({_READ: len(records.places)})
+    if records.column_names:
+        counts[_HEADER + json.dumps(list(records.column_names))] = 1
+    found: Counter[str] = Counter()
+    if options.where:
+        records = _filtered(records, settings, found)
+        counts[_REMOVED] = counts[_READ] - len(records.places)
+    if options.changes_fields:
+        records = _edited(records, settings, found)
+    chunk = to_chunk(records, settings)
+    counts.update({_FIELD + name: count for name, count in found.items()})
+    if options.mask:
+        _refuse_masked_time(chunk.time_fields, options)
+        chunk = replace(chunk, rejects=list(map(withheld, chunk.rejects)))
+    return replace(chunk, counts=dict(counts))
+
+
+def _filtered(records: Records, settings: ReadSettings, found: Counter[str]) -> Records:
+    """A field counts as found even if only records that are removed have it."""
+    rows, options = matching(records, settings), settings.options
+    for path in {parse_condition(text).field for text in options.where}:
+        found[path] += len(texts := records.values(path)) - texts.null_count
+    scan = None
+    for path in {*found, *options.mask, *options.drop}:
+        if not found[path]:
+            scan = scan or Scan(records.payloads, records.forms)
+            found[path] += len(scan.find(spelled(path, records.column_names)))
+    return records if len(rows) == len(records.places) else records.take(rows)
+
+
+def _edited(records: Records, settings: ReadSettings, found: Counter[str]) -> Records:
+    options, names = settings.options, records.column_names
+    if options.mask:
+        records = masked(records, options, found)
+    payloads, values = records.payloads, dict(map(parse_pair, options.set))
+    for path, value in values.items():
+        payloads = with_field(Scan(payloads, records.forms), spelled(path, names), _token(value))
+    key, recorded = settings.stream.key, records.values
+    if any(_overlap(key, path) for path in (*options.mask, *values)):
+        keys = _texts(tokens_of(Scan(payloads, records.forms), spelled(key, names)))
+        records = replace(records, values=lambda path: keys if path == key else recorded(path))
+    for path in sorted(options.drop, reverse=True):
+        payloads, count = without_field(Scan(payloads, records.forms), spelled(path, names))
+        found[path] += count
+    # An event that holds something else is another event, to checkpoints and backfills too.
+    edits = [sorted({*options.mask}), values, sorted({*options.drop})]
+    mark = np.frombuffer(xxhash.xxh3_128_digest(json.dumps(edits).encode()), "<u8")
+    return replace(records, payloads=payloads, digests=records.digests + mark)
+
+
+def _token(value: str) -> bytes:
+    try:
+        return json_text.compact(msgspec.json.decode(value, type=msgspec.Raw))
+    except (msgspec.DecodeError, RecursionError):
+        return msgspec.json.encode(value)
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Whether two paths may be one field, or one of them lie inside the other."""
+    one, other = f"{one.casefold()}.", f"{other.casefold()}."
+    return one.startswith(other) or other.startswith(one)
+
+
+def _texts(tokens: Column) -> Column:
+    distinct = tokens.dictionary_encode()
+    texts = [None if it == b"null" else text_of(it) for it in distinct.dictionary.to_pylist()]
+    return columns.from_bytes(texts).take(distinct.indices).view(columns.TEXT)
+
+
+def _refuse_masked_time(time_fields: list[str], options: StreamSettings) -> None:
+    for name in field_names(time_fields):
+        if any(_overlap(name, path) for path in options.mask):
+            raise BadInput(
+                f"{name} is the event time, which the order and the pace would give away. Use ",
+                *(Setting("retime", "shift"), " to move it."),
+                option="mask",
+            )
+
+
+def table_headers(footer: Footer) -> Iterator[tuple[str, ...]]:
+    """The columns of the table that a tape was made from, if it was one."""
+    for name in footer.counts:
+        if name.startswith(_HEADER):
+            yield tuple(json.loads(name.removeprefix(_HEADER)))
+
+
+class _Source(Protocol):
+    @property
+    def tape(self) -> Tape: ...
+    @property
+    def settings(self) -> ReadSettings: ...
+
+
+def removed(sources: Iterable[_Source]) -> int:
+    """How many records the filter left out."""
+    return sum(source.tape.footer.counts.get(_REMOVED, 0) for source in sources)
+
+
+def refuse_idle_fields(sources: Iterable[_Source]) -> None:
+    """A field that no record has is most likely misspelt, and a mask for it hides nothing."""
+    found: Counter[tuple[str, str]] = Counter()
+    for source in sources:
+        options, counts = source.settings.options, source.tape.footer.counts
+        filtered = [parse_condition(text).field for text in options.where]
+        for option, paths in (("where", filtered), ("mask", options.mask), ("drop", options.drop)):
+            for path in paths if counts.get(_READ) else ():
+                found[option, path] += counts.get(_FIELD + path, 0)
+    for (option, path), count in found.items():
+        if not count:
+            raise no_such_field(path, option)
+
+
+def no_such_field(path: str, option: str) -> BadInput:
+    return BadInput(
+        f"no record has a field {shortened(path)!r}. Check its spelling, and write a field inside "
+        "another as a dotted path, like user.email.",
+        option=option,
+    )

@@ -1,0 +1,42 @@
+"""Streams that name their fields alike, so that a batch is searched once for all of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from playhead.core.columns import Numbers
+from playhead.core.stream import Stream
+from playhead.edit.fields import spelled
+from playhead.edit.scan import Scan
+from playhead.edit.spans import Spans, merged
+from playhead.order import Timeline
+from playhead.read.shaping import table_headers
+
+_Headers = frozenset[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class StreamGroup:
+    stream: Stream  # any of them, without its name
+    headers: _Headers  # of the tables among their files
+    is_member: Numbers  # per stream of the catalogue
+
+    def spellings(self, path: str) -> tuple[str, ...]:
+        return tuple(sorted({path, *(spelled(path, header) for header in self.headers)}))
+
+    def find(self, scan: Scan, streams: Numbers, path: str) -> Spans:
+        """A field's values in those events of a batch that are of this group."""
+        spans, _ = merged([scan.find(it) for it in self.spellings(path)])
+        return spans if self.is_member.all() else spans[self.is_member[streams[spans.rows]]]
+
+
+def groups_of(timeline: Timeline) -> list[StreamGroup]:
+    streams = timeline.catalogue.streams
+    headers: dict[str, set[tuple[str, ...]]] = {stream.name: set() for stream in streams}
+    for run in timeline.runs:
+        headers[run.stream].update(table_headers(run.tape.footer))
+    members: dict[tuple[Stream, _Headers], Numbers] = {}
+    for number, stream in enumerate(streams):
+        alike = replace(stream, name=""), frozenset(headers[stream.name])
+        members.setdefault(alike, np.zeros(len(streams), bool))[number] = True
+    return [StreamGroup(*alike, is_member) for alike, is_member in members.items()]
