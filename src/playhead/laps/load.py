@@ -9,7 +9,7 @@ import xxhash
 
 from playhead.core import columns
 from playhead.core.credentials import SignIn, default_chain
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting
 from playhead.core.options import ReplayOptions
 from playhead.core.stream import Stream
 from playhead.core.text import listing, shortened
@@ -44,10 +44,12 @@ def load_race(options: LapsOptions, sign_in: SignIn | None) -> Loaded:
             content_id, lambda: [lambda: records], ReadSettings(LAPS), file.name
         )
     except OSError as error:
-        raise BadInput(f"{error.filename or location}: {error.strerror or error}.") from None
+        raise BadInput(
+            f"{error.strerror or error}.", place=str(error.filename or location)
+        ) from None
     finally:
         cache.trim()
-    replay = ReplayOptions.of(options.pace_options(), scenario=location)
+    replay = ReplayOptions.of(options, scenario=location, speed=options.speed, pace="accelerated")
     return Loaded(race.id, [LAPS], [recording], replay, f"Race {race.id}")
 
 
@@ -55,8 +57,9 @@ def _file_at(location: str, sign_in: SignIn, cache: Cache) -> DataFile:
     place = folder_at(location, sign_in)
     if not place.is_file():
         raise BadInput(
-            f"--parquet-path: there is no file at {shortened(location, 300)}. "
-            "Name a Parquet file, or leave it out for the bundled races."
+            f"there is no file at {shortened(location, 300)}. "
+            "Name a Parquet file, or leave it out for the bundled races.",
+            option="parquet_path",
         )
     return DataFile(place.parent(), place.parent().entry(place.name), cache)
 
@@ -70,8 +73,9 @@ def _of_drivers(laps: list[Lap], drivers: Sequence[str]) -> list[Lap]:
         if not found:
             names = (f"{number} {code}".strip() for number, code in codes.items())
             raise BadInput(
-                f"--driver: there is no driver {shortened(driver)!r} in this race. "
-                f"It has: {listing(names, 100)}."
+                f"there is no driver {shortened(driver)!r} in this race. "
+                f"It has: {listing(names, 100)}.",
+                option="driver",
             )
         chosen |= found
     return [lap for lap in laps if lap.driver_id in chosen] if drivers else laps
@@ -82,7 +86,8 @@ def _of_numbers(laps: list[Lap], texts: Sequence[str]) -> list[Lap]:
     for text, numbers in zip(texts, ranges, strict=True):
         if not any(number in numbers for number in driven):
             raise BadInput(
-                f"--lap: there is no lap {text}. The laps are {min(driven)} to {max(driven)}."
+                f"there is no lap {text}. The laps are {min(driven)} to {max(driven)}.",
+                option="lap",
             )
     return [lap for lap in laps if any(lap.number in it for it in ranges)] if texts else laps
 
@@ -93,15 +98,19 @@ def _timed(laps: list[Lap], timing: str, file: str) -> list[tuple[int, Lap]]:
     for lap in sorted(laps, key=lambda lap: (lap.number, lap.ended is None, lap.ended or 0)):
         if (time := lap.number * _EVEN_LAP if timing == "even" else lap.ended) is None:
             raise BadInput(
-                f"{file}:{lap.row}: this lap has no Time. Fill it in, or use --timing even."
+                *("this lap has no Time. Fill it in, or use ", Setting("timing", "even"), "."),
+                place=file,
+                line=lap.row,
             )
         timed.append((time, lap))
     timed.sort(key=lambda it: it[0])
     (first, _), (last, latest) = timed[0], timed[-1]
     if last - first > _LONGEST_RACE:
         raise BadInput(
-            f"{file}:{latest.row}: this lap is due more than a year after the first, "
-            "which is the limit. Check its LapNumber and Time."
+            "this lap is due more than a year after the first, "
+            "which is the limit. Check its LapNumber and Time.",
+            place=file,
+            line=latest.row,
         )
     return [(time - first, lap) for time, lap in timed]
 

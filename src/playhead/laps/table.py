@@ -83,7 +83,9 @@ def read_race(file: DataFile, race_id: str) -> Race:
     for name in _NEVER_NULL:
         if None in values[name]:
             row = places[values[name].index(None)]
-            raise BadInput(f"{file.name}:{row}: this lap has no {name}. Fill it in, or remove it.")
+            raise BadInput(
+                f"this lap has no {name}. Fill it in, or remove it.", place=file.name, line=row
+            )
     return Race(race_id, [Lap(*lap) for lap in zip(places, *values.values(), strict=True)])
 
 
@@ -93,15 +95,16 @@ def _read_table(file: DataFile) -> pa.Table:
             names = parquet.schema_arrow.names
             if lacking := [name for name in _NEEDED if name not in names]:
                 raise BadInput(
-                    f"{file.name}: is not a race's laps. It lacks the columns {listing(lacking)}.\n"
-                    "Give FastF1's laps table with a race_id column, or use `playhead replay`."
+                    f"is not a race's laps. It lacks the columns {listing(lacking)}.\n"
+                    "Give FastF1's laps table with a race_id column, or use `playhead replay`.",
+                    place=file.name,
                 )
             wanted = [name for name in ("race_id", *_COLUMNS) if name in names]
             if twice := [name for name in wanted if names.count(name) > 1]:
-                raise BadInput(f"{file.name}: two columns are named {twice[0]}. Rename one.")
+                raise BadInput(f"two columns are named {twice[0]}. Rename one.", place=file.name)
             return parquet.read(wanted)
     except (pa.ArrowException, OSError) as error:
-        raise BadInput(f"{file.name}: is not readable Parquet: {error}") from None
+        raise BadInput(f"is not readable Parquet: {error}", place=file.name) from None
 
 
 def _converted(
@@ -111,8 +114,8 @@ def _converted(
         return convert(table[name].combine_chunks())
     except pa.ArrowException as error:
         raise BadInput(
-            f"{file.name}: the column {name} must hold {_WANTED[convert]}: "
-            f"{shortened(str(error), 120)}."
+            f"the column {name} must hold {_WANTED[convert]}: {shortened(str(error), 120)}.",
+            place=file.name,
         ) from None
 
 
@@ -122,4 +125,4 @@ def _choose_race(file: DataFile, wanted: str, races: list[str]) -> str:
     # Shorter first within a season, so that 2024_2 comes before 2024_10.
     races.sort(key=lambda race: (race.partition("_")[0], len(race), race))
     problem = f"there is no race {shortened(wanted)!r}" if wanted else "name one of the races"
-    raise BadInput(f"--race-id: {problem} in {file.name}. It holds: {listing(races, 500)}.")
+    raise BadInput(f"{problem} in {file.name}. It holds: {listing(races, 500)}.", option="race_id")

@@ -15,7 +15,7 @@ from playhead.core.columns import Column
 from playhead.core.errors import BadInput, Setting
 from playhead.core.options import StreamSettings
 from playhead.core.options.conditions import parse_condition
-from playhead.core.options.shaping import parse_pair
+from playhead.core.options.shaping import FieldShape, parse_pair
 from playhead.core.text import shortened
 from playhead.core.times.time_fields import field_names
 from playhead.edit.fields import spelled, text_of, tokens_of, with_field, without_field
@@ -131,11 +131,14 @@ def removed(sources: Iterable[_Source]) -> int:
     return sum(source.tape.footer.counts.get(_REMOVED, 0) for source in sources)
 
 
-def refuse_idle_fields(sources: Iterable[_Source]) -> None:
-    """A field that no record has is most likely misspelt, and a mask for it hides nothing."""
+def refuse_idle_fields(sources: Iterable[_Source], only: FieldShape | None = None) -> None:
+    """A field that no record has is most likely misspelt, and a mask for it hides nothing.
+
+    With `only`, just its fields are checked: scenario.yaml's may be of streams that are left out.
+    """
     found: Counter[tuple[str, str]] = Counter()
     for source in sources:
-        options, counts = source.settings.options, source.tape.footer.counts
+        options, counts = only or source.settings.options, source.tape.footer.counts
         filtered = [parse_condition(text).field for text in options.where]
         for option, paths in (("where", filtered), ("mask", options.mask), ("drop", options.drop)):
             for path in paths if counts.get(_READ) else ():

@@ -12,7 +12,8 @@ _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
 _CONDITION = re.compile(rf'\s*({_QUOTED}|[^"<>=!]+)\s*(<=|>=|!=|==?|<|>)(.*)', re.DOTALL)
 _VALUE = re.compile(rf"\s*({_QUOTED})\s*(?:,|\Z)|([^,]*)(?:,|\Z)")
 _COMPARISON = re.compile(r"\s*(?:[<>]=?|!=)\s*[-+.]?\d")
-_SECOND_CONDITION = re.compile(r"(?:\s(?:and|or)\s|&&|\|\|).*[<>=]", re.IGNORECASE)
+_JOINED = re.compile(r"(?:\s(?:and|or)\s|&&|\|\|).*[<>=]", re.IGNORECASE)
+_ANOTHER = re.compile(r"[\w.]+\s*(?:[<>]|!?=[^=])")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ def parse_condition(text: str) -> Condition:
     field, operator, rest = _unquoted(found[1]), found[2].replace("==", "="), found[3]
     parts = [part[1] or part[2].strip() for part in _VALUE.finditer(rest) if part[0]] or [""]
     bare = [part for part in parts if not re.fullmatch(_QUOTED, part)]
-    if any(part.startswith(tuple("<>='\"")) or _SECOND_CONDITION.search(part) for part in bare):
+    is_doubtful = any(part.startswith(tuple("<>='\"")) or _JOINED.search(part) for part in bare)
+    if is_doubtful or any(map(_ANOTHER.match, parts[1:])):
         raise Invalid(
             f"{shown} is not one condition. Give each by itself, with one of = != < <= > >=, "
             "and put a value in double quotes if it is meant as it stands"
