@@ -2,13 +2,17 @@ import io
 import uuid
 from datetime import date, timedelta
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from playhead.core.columns import sizes_of
 from playhead.core.errors import BadInput
 from playhead.read.formats import csv_rows
+from playhead.read.formats.arrow_json import json_values
+from playhead.read.formats.parquet import parquet_batches
 from tests.engine.support import START, START_NS, at, payload, replay, replay_lines, times_of
 
 CLEAN = f"timestamp,lat,name\n{at(0)},57.25,A\n{at(1)},-0.5,B\n"
@@ -181,3 +185,51 @@ def test_hive_folders_are_one_stream_and_give_their_columns(scenario, prefix, st
 def test_a_damaged_parquet_file_is_named(scenario):
     with pytest.raises(BadInput, match=r"a\.parquet: is not readable Parquet"):
         replay(scenario({"a.parquet": parquet(timestamp=[at(0)])[:-20]}))
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda text: text, lambda text: {"a": [text]}, lambda text: text.encode()]
+)
+def test_a_text_that_repeats_is_unpacked_a_little_at_a_time(tmp_path, shape):
+    rows = [shape("a")] * 500 + [shape("x" * 40_000)] * 1500
+    (path := tmp_path / "a.parquet").write_bytes(parquet(v=rows))
+    batches = parquet_batches(SimpleNamespace(path=path, name=path.name))
+    sizes = [sizes_of(json_values(batch["v"])) for batch, _ in batches]
+    assert sum(map(len, sizes)) == len(rows)
+    assert max(map(sum, sizes)) < 12_000_000
+
+
+def test_repeated_texts_in_maps_lists_and_later_row_groups_stay_true(scenario):
+    rows = [
+        {"timestamp": at(n), "tags": [f"t{n % 3}", None], "by": {f"k{n}": "v"}} for n in range(50)
+    ]
+    table = pa.Table.from_pylist(
+        rows,
+        pa.schema(
+            {
+                "timestamp": pa.string(),
+                "tags": pa.list_(pa.string()),
+                "by": pa.map_(pa.string(), pa.string()),
+            }
+        ),
+    )
+    pq.write_table(
+        table,
+        out := io.BytesIO(),
+        row_group_size=30,
+        dictionary_pagesize_limit=40,
+        write_batch_size=4,
+        data_page_size=50,
+    )
+    assert payloads(scenario({"a.parquet": out.getvalue()})) == rows
+
+
+def test_the_far_dates_that_spark_writes_do_not_wrap_round(scenario):
+    ends = pa.array([START.replace(year=9999), START, None], pa.timestamp("us"))
+    table = pa.table({"timestamp": [at(0), at(1), at(2)], "until": ends})
+    pq.write_table(table, out := io.BytesIO(), use_deprecated_int96_timestamps=True)
+    assert [it["until"] for it in payloads(scenario({"a.parquet": out.getvalue()}))] == [
+        "9999-03-18T05:30:00.000000",
+        "2025-03-18T05:30:00.000000000",
+        None,
+    ]

@@ -1,7 +1,7 @@
 """Arrow columns as JSON text, with every digit kept."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -28,12 +28,24 @@ def json_objects(fields: Iterable[tuple[str, Column]], count: int) -> Column:
     parts: list[Column | bytes] = []
     for name, values in fields:
         parts += [(b"," if parts else b"{") + msgspec.json.encode(name) + b":", values.view(BYTES)]
-    return columns.joined(*parts, b"}") if parts else columns.from_bytes([b"{}"] * count)
+    return interleaved([*parts, b"}" if parts else b"{}"], count)
+
+
+def interleaved(parts: Sequence[Column | bytes], count: int) -> Column:
+    """`columns.joined` for many parts with no nulls: one `take` of them all is twice as fast."""
+    pools = [columns.single(it) if isinstance(it, bytes) else it for it in parts]
+    firsts = columns.offsets_from(np.array(list(map(len, pools))))[:-1]
+    steps = np.array([not isinstance(it, bytes) for it in parts], np.int32)
+    rows = np.arange(count, dtype=np.int32)[:, None] * steps + firsts.astype(np.int32)
+    pieces = pc.take(pa.concat_arrays(pools), rows.ravel(), boundscheck=False)
+    return columns.cut(columns.data_of(pieces), columns.offsets_of(pieces)[:: len(parts)].copy())
 
 
 def json_values(column: Column) -> Column:
     kind = column.type
     if types.is_dictionary(kind):
+        if len(column.dictionary) > len(column):
+            return json_values(column.dictionary_decode())
         return json_values(column.dictionary).take(column.indices).fill_null("null")
     if isinstance(column, pa.ExtensionArray) and kind.extension_name != "arrow.uuid":
         return json_values(column.storage)
@@ -59,7 +71,9 @@ def plain_texts(column: Column) -> Column:
     if types.is_nested(kind):
         return pc.if_else(column.is_valid(), json_values(column), None)
     if types.is_floating(kind):
-        return _floats(column)
+        # Readings repeat, so each is written once. Their bits are compared, as -0.0 equals 0.0.
+        coded = column.view(pa.type_for_alias(f"int{kind.bit_width}")).dictionary_encode()
+        return _floats(coded.dictionary.view(kind)).take(coded.indices)
     if types.is_timestamp(kind):
         texts = pc.binary_replace_slice(
             column.view(pa.timestamp(kind.unit)).cast(TEXT), 10, 11, "T"

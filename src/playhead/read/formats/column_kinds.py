@@ -93,7 +93,8 @@ def json_cells(cells: Column, reading: str) -> Column:
     """Cells that all suit the reading, as JSON text. An empty cell is null."""
     if reading not in READINGS:
         return json_strings(pc.if_else(columns.sizes_of(cells) > 0, cells, None))
-    cells = pc.ascii_trim(cells, " ")
+    if b" " in bytes(columns.data_of(cells)):
+        cells = pc.ascii_trim(cells, " ")
     if reading == "boolean":
         cells = pc.ascii_lower(cells)
         return pc.if_else(pc.is_in(cells, pa.array(["true", "false"], columns.TEXT)), cells, "null")

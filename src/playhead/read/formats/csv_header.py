@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from playhead.core.errors import BadInput, Setting
@@ -18,6 +19,7 @@ from playhead.read.time_hints import likely_times, looks_like_time
 
 SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
 
 
@@ -48,11 +50,13 @@ class _Row(NamedTuple):
 
 def find_header(file: DataFile, settings: ReadSettings) -> Header | None:
     """None for a file with nothing in it."""
-    head = file.head(MEGABYTE).splitlines(keepends=True)[:_HEADER_WITHIN_LINES]
+    head = [line[0] for line in islice(_LINE.finditer(file.head(MEGABYTE)), _HEADER_WITHIN_LINES)]
     if head and b"\0" in head[0]:
         raise BadInput(f"{NOT_UTF8}.", place=file.name)
     lines = [line.decode("utf-8-sig", "replace") for line in head]
-    rows = [row for it in SEPARATORS for row in rows_of(lines, it) if any(row.cells)]
+    text = "".join(lines)
+    separators = [it for it in SEPARATORS if it in text] or [","]
+    rows = [row for it in separators for row in rows_of(lines, it) if any(row.cells)]
     if not rows:
         return None
     names = field_names(settings.stream.time_fields)
@@ -64,10 +68,11 @@ def find_header(file: DataFile, settings: ReadSettings) -> Header | None:
 
     def likelihood(row: _Row) -> tuple[bool, bool, int, int]:
         """A header names the time field, and is as wide as the rows."""
-        return bool(time_columns(row.cells)), len(row.cells) > 1, shapes[row.shape], len(row.cells)
+        names_time = not wanted.isdisjoint(map(str.casefold, row.cells))
+        return names_time, len(row.cells) > 1, shapes[row.shape], len(row.cells)
 
-    best = max(map(likelihood, rows))
-    likely = [row for row in rows if likelihood(row) == best]
+    best = max(likelihoods := list(map(likelihood, rows)))
+    likely = [row for row, it in zip(rows, likelihoods, strict=True) if it == best]
     given = [name.strip() for name in next(csv.reader([settings.options.columns]))]
     if best[0] and not (given and len(given) == best[3] and likely[0].line > 1):
         row = likely[0]
@@ -91,7 +96,7 @@ def rows_of(lines: list[str], separator: str) -> Iterator[_Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         for cells in reader:
-            yield _Row(reader.line_num, separator, [cell.strip() for cell in cells])
+            yield _Row(reader.line_num, separator, list(map(str.strip, cells)))
 
 
 def _refuse_rows_above(file: DataFile, header: _Row, rows: list[_Row], times: list[int]) -> None:

@@ -1,8 +1,9 @@
 """What the table formats share: a row becomes a JSON object with a field per column."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 
 import msgspec
 import numpy as np
@@ -16,10 +17,11 @@ from playhead.core.errors import BadInput
 from playhead.core.limits import RECORD_BYTES
 from playhead.core.stream import CONTROL_FIELDS
 from playhead.core.text import shortened
+from playhead.edit.fields import column_named
 from playhead.read.column_types import stated_type
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
-from playhead.read.formats.arrow_json import json_objects, json_values, plain_texts
+from playhead.read.formats.arrow_json import interleaved, json_objects, json_values, plain_texts
 from playhead.read.formats.column_kinds import (
     READINGS,
     are_typed,
@@ -31,12 +33,6 @@ from playhead.read.formats.column_kinds import (
 from playhead.read.formats.json_records import values_at
 from playhead.read.records import ReadSettings, Records, digests_of
 from playhead.tape.writer import Reject
-
-
-def column_named(names: Iterable[str], wanted: str) -> str | None:
-    """Spreadsheets and databases change letter case, so an exact match is only preferred."""
-    alike = [name for name in names if name.casefold() == wanted.casefold()]
-    return wanted if wanted in alike else next(iter(alike), None)
 
 
 def evidence_of(
@@ -171,12 +167,13 @@ def _shown(name: str, cell: str, settings: ReadSettings) -> str:
 
 def _object_digests(objects: Column) -> Numbers:
     """Event ids of version 1 hash a row's JSON with a comma in place of its closing brace."""
-    return digests_of(pc.binary_replace_slice(objects, -1, 2**62, b",").to_pylist())
+    content, sizes = BytesIO(columns.data_of(objects)), columns.sizes_of(objects)
+    np.frombuffer(content.getbuffer(), np.uint8)[sizes.cumsum() - 1] = ord(",")
+    return digests_of(map(content.read, sizes.tolist()))
 
 
 def _cell_digests(table: Mapping[str, Column], count: int) -> Numbers:
-    if not table:
-        return np.zeros((count, 2), np.uint64)
     header = xxhash.xxh3_64_digest("\0".join(table).encode())
-    cells = [column.view(columns.BYTES) for column in table.values()]
-    return digests_of(columns.joined(header, *cells, between=b"\0").to_pylist())
+    cells = [part for column in table.values() for part in (b"\0", column.view(columns.BYTES))]
+    rows = interleaved([header, *cells], count)
+    return digests_of(map(BytesIO(columns.data_of(rows)).read, columns.sizes_of(rows).tolist()))
