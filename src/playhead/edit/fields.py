@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.columns import Column
@@ -29,11 +30,13 @@ def spelled(path: str, column_names: Sequence[str]) -> str:
 
 
 def tokens_of(scan: Scan, path: str) -> Column:
-    """The JSON text of a field in each payload. Null where it is absent."""
-    found = scan.find(path).last_in_each_row()
-    numbers = np.full(len(scan.payloads), -1)
-    numbers[found.rows] = np.arange(len(found))
-    return texts_at(scan.payloads, found).take(pa.array(numbers, mask=numbers < 0))
+    """The JSON text of a field in each payload, as a parser reads it. Null where it is absent."""
+    levels = [pa.nulls(len(scan.payloads), columns.BYTES)]
+    for members in scan.members_at(path, shadowed=False):
+        found, numbers = members.values.last_in_each_row(), np.full(len(scan.payloads), -1)
+        numbers[found.rows] = np.arange(len(found))
+        levels.append(texts_at(scan.payloads, found).take(pa.array(numbers, mask=numbers < 0)))
+    return pc.coalesce(*levels)
 
 
 def text_of(token: bytes) -> bytes:

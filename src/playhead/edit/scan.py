@@ -73,7 +73,8 @@ class Scan:
             self._found[path] = merged([members.values for members in self.members_at(path)])[0]
         return self._found[path]
 
-    def members_at(self, path: str) -> list[Members]:
+    def members_at(self, path: str, *, shadowed: bool = True) -> list[Members]:
+        """By depth. `shadowed` are those in an object whose name is repeated after it."""
         found, objects, depth = [], self.roots, 1
         while objects:
             found.append(self.members(objects, depth, path))
@@ -81,6 +82,7 @@ class Scan:
             if not dot:
                 break
             values = self.members(objects, depth, head).values
+            values = values if shadowed else values.last_in_each_row()
             objects, depth = values[self.are_objects(values)], depth + 1
         return found
 

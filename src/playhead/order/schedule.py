@@ -130,11 +130,12 @@ class Schedule:
 
     def _read_pass(self, index: int, stop: int) -> Batch:
         batch = self.timeline.read(index, stop)
+        span = self.timeline.span_at(index)
+        rows = slice(index - span.position, index - span.position + len(batch))
         if self._max_gap:
-            span = self.timeline.span_at(index)
-            batch.events["offset"] = self.offsets(span)[index - span.position :][: len(batch)]
+            batch.events["offset"] = self.offsets(span)[rows]
         else:
-            batch.events["offset"] = (batch.events["time"] - self.timeline.origin) / SECOND
+            batch.events["offset"] = (span.times[rows] - self.timeline.origin) / SECOND
         return batch
 
     @cached_property

@@ -26,7 +26,7 @@ class Primed(View):
         self.runs = [*source.runs, *earlier.runs]
         self._add_counts(latest.events["stream"])
         own = replace(latest, events=own_copy(latest.events))
-        self._first = ViewSpan.of(0, np.full(len(latest), source.origin), own)
+        self._first = self._moved = ViewSpan.of(0, np.full(len(latest), source.origin), own)
         self.first = source.origin
 
     def over(self, source: Timeline) -> Timeline:
@@ -51,9 +51,12 @@ class Primed(View):
     def span_at(self, position: int) -> Span:
         if position < (count := len(self._latest)):
             return self._first
-        span = self.source.span_at(position - count)
-        sizes = {part: span.sizes_of(part) for part in PARTS}
-        return ViewSpan(span.position + count, span.times, own_copy(span.events), sizes)
+        if not 0 <= position - (moved := self._moved).position < len(moved):
+            span = self.source.span_at(position - count)
+            sizes = {part: span.sizes_of(part) for part in PARTS}
+            moved = ViewSpan(span.position + count, span.times, own_copy(span.events), sizes)
+            self._moved = moved
+        return moved
 
     def position_at(self, time: int) -> int:
         return 0 if time <= self.first else len(self._latest) + self.source.position_at(time)
