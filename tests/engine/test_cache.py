@@ -41,13 +41,13 @@ def test_a_rewrite_with_the_same_size_and_mtime_is_noticed(scenario, monkeypatch
 def test_a_file_that_changes_while_it_is_read_leaves_no_stale_tape(scenario, tiny_memory):
     original = timed(*range(400))
     path = scenario({"a.ndjson": original}) / "a.ndjson"
-    changes = [original + timed(999)]
+    changes = [timed(999) + original]
 
-    def append_once(_):
+    def rewrite_once(_):
         if changes:
             path.write_text(changes.pop())
 
-    loaded = api.load(api.ReplayOptions(scenario=str(path)), on_events=append_once)
+    loaded = api.load(api.ReplayOptions(scenario=str(path)), on_events=rewrite_once)
     assert len(api.merge(loaded)) == 401
     path.write_text(original)
     assert len(replay(path)) == 400
@@ -71,7 +71,7 @@ def test_a_tape_that_was_cut_short_is_made_again(scenario, tapes, size):
 
 
 def test_the_cache_keeps_to_its_limit_and_to_its_own_files(scenario, tapes, tmp_path, monkeypatch):
-    monkeypatch.setenv("PLAYHEAD_CACHE_GB", "0.00005")
+    monkeypatch.setenv("PLAYHEAD_CACHE_GB", "0.00001")
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / "mine.tape").write_text("x" * 99_999)
     for number in range(6):

@@ -18,7 +18,7 @@ LINES = "".join(timed(*range(300), part=part) + odd + "\n" for part, odd in enum
 def running():
     children = psutil.Process().children()
     alive = [it for it in children if it.status() != psutil.STATUS_ZOMBIE]
-    return [it for it in alive if any("json_scan.py" in word for word in it.cmdline())]
+    return [it for it in alive if any("json_scan" in word for word in it.cmdline())]
 
 
 @pytest.mark.parametrize("is_killed", [False, True])

@@ -26,6 +26,19 @@ def cut(data: Any, offsets: Numbers) -> Column:
     return pa.Array.from_buffers(BYTES, len(offsets) - 1, buffers)
 
 
+def excerpts(data: Any, starts: Numbers, sizes: Numbers) -> Column:
+    """A column of copies of stretches of a buffer, which may lie in any order."""
+    edges = np.empty(len(starts) * 2 + 1, np.int64)
+    edges[:-1:2], edges[1::2], edges[-1] = starts, starts + sizes, len(data)
+    # The values between the stretches may run backwards, but `take` never looks at those.
+    return cut(data, edges).take(row_numbers(np.arange(0, len(starts) * 2, 2)))
+
+
+def pairs(halves: Numbers) -> Numbers:
+    """Pairs of 64-bit numbers as single values, which NumPy copies several times as fast."""
+    return halves.view("V16")[:, 0]
+
+
 def single(value: bytes) -> Column:
     return cut(value, np.array([0, len(value)], np.int64))
 

@@ -9,11 +9,15 @@ import numpy as np
 import xxhash
 
 from playhead.core.batch import Batch, Catalogue
+from playhead.core.columns import Numbers
+from playhead.core.times.time_format import SECOND
+from playhead.order.repeats import copies_before, copies_before_in_parts
 from playhead.order.span import RUN_FACTS, Span
 from playhead.order.span_index import SpanIndex
+from playhead.tape.index import grain_of
 from playhead.tape.reader import SortedSegment
 
-_KEPT_SPANS = 3
+_KEPT_SPANS = 2
 
 
 class Timeline:
@@ -33,6 +37,7 @@ class Timeline:
         self.origin = self.first if origin is None else origin
         self.has_own_origin = origin is not None
         self._spans: dict[int, Span] = {}
+        self._crowded: tuple[range, Numbers] | None = None
 
     def __len__(self) -> int:
         return self._count
@@ -52,6 +57,19 @@ class Timeline:
 
     def only(self, streams: Collection[str]) -> "Timeline":
         return self._with([run for run in self.runs if run.stream in streams], self.origin)
+
+    def as_released(self) -> "Timeline":
+        """With ties in the order of version 1, in which each daily file was a stream."""
+        if not any(run.id_stream for run in self.runs):
+            return self
+        runs = sorted(self.runs, key=lambda it: (it.id_stream or it.stream, it.file, it.start))
+        return self._with(runs, self.origin)
+
+    def key_fields(self) -> list[str]:
+        """That of each stream with events, by the names that the event ids are made with."""
+        keys = {stream.name: stream.key for stream in self.catalogue.streams}
+        by_name = {run.id_stream or run.stream: keys[run.stream] for run in self.runs}
+        return [by_name[name] for name in sorted(by_name)]
 
     def _with(self, runs: Sequence[SortedSegment], origin: int) -> "Timeline":
         return Timeline(self.catalogue, runs, origin if self.has_own_origin else None)
@@ -83,7 +101,7 @@ class Timeline:
         """The position of the first event at or after a time."""
         if not self or not self.first < time <= self.last:
             return 0 if time <= self.first else len(self)
-        span = self._span(int(self._cuts.times.searchsorted(time, "right")) - 1)
+        span = self._span(self._cuts.span_at(self._cuts.start_near(time)))
         return span.position + int(span.times.searchsorted(time))
 
     def place(self, position: int) -> str:
@@ -99,10 +117,14 @@ class Timeline:
                 for row in np.flatnonzero(span.sizes > size).tolist():
                     yield self.read(span.position + row, span.position + row + 1)
 
-    @property
+    @cached_property
     def grain(self) -> int:
         """The coarsest of 1 s, 1 ms, 1 µs and 1 ns in which all event times are whole."""
-        return self._cuts.grain
+        grain = SECOND
+        for run in self.runs:
+            for times in run.time_blocks():
+                grain = grain_of(times, grain)
+        return grain
 
     @cached_property
     def fingerprint(self) -> str:
@@ -114,18 +136,41 @@ class Timeline:
 
     def digests(self) -> dict[str, str]:
         """Per stream with events, a mark of their content in any order. It reads no events."""
-        sums: Counter[str] = Counter()
+        by_stream = self.file_digests().items()
+        return {stream: f"{sum(files.values()) % 2**64:016x}" for stream, files in by_stream}
+
+    def file_digests(self) -> dict[str, dict[str, int]]:
+        """Per stream, what each of its files adds to its digest."""
+        sums: dict[str, dict[str, int]] = {}
         for run in self.runs:
-            sums[run.stream] += run.digest()
-        return {stream: f"{total % 2**64:016x}" for stream, total in sums.items()}
+            files = sums.setdefault(run.stream, {})
+            files[run.file] = (files.get(run.file, 0) + run.digest()) % 2**64
+        return sums
 
     def _span(self, number: int) -> Span:
         if (span := self._spans.get(number)) is None:
-            position = int(self._cuts.positions[number])
-            span = Span(position, self.runs, self._facts, self._cuts.pieces(number))
+            span = self._merged(number)
+            span.tell_apart(self._copies_before(number, span))
             # Replaced whole, never changed, so that threads can share it without a lock.
             self._spans = dict([*self._spans.items(), (number, span)][-_KEPT_SPANS:])
         return span
+
+    def _merged(self, number: int) -> Span:
+        position = int(self._cuts.positions[number])
+        return Span(position, self.runs, self._facts, self._cuts.pieces(number))
+
+    def _copies_before(self, number: int, span: Span) -> Numbers | int:
+        """Identical records are of one instant, whose events may take several spans."""
+        if len(spans := self._cuts.period_of(number)) == 1:
+            has_ties = (span.times[1:] == span.times[:-1]).any()
+            return copies_before(span.events["id"]) if has_ties else 0
+        start, stop = self._cuts.positions[[spans.start, spans.stop]]
+        if not (crowded := self._crowded) or crowded[0] != spans:
+            counts = copies_before_in_parts(
+                lambda: (self._merged(it).events["id"] for it in spans), stop - start
+            )
+            crowded = self._crowded = spans, counts
+        return crowded[1][span.position - start :][: len(span)]
 
     @cached_property
     def _cuts(self) -> SpanIndex:

@@ -2,23 +2,41 @@
 
 import pickle
 import sys
+from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from io import BytesIO
-from operator import attrgetter
+from operator import attrgetter, sub
 from typing import Any, Literal
 
 import msgspec
 import xxhash
 
+from playhead.core.limits import NESTING_LEVELS, RECORD_BYTES
+from playhead.tape.checksums import PAGE_BYTES, page_checksums
+
 NULL = msgspec.Raw(b"null")
 _DECODING_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
-# So few that their objects stay in the processor's cache.
-_RECORDS_AT_ONCE = 256
+# So little that the records' objects stay in the processor's cache.
+_RECORDS_AT_ONCE, _BYTES_AT_ONCE = 256, 16 * PAGE_BYTES
 
-# The digests; for each name, its tokens; and the rows that did not decode, whose tokens are null.
-Picked = tuple[bytes, list[bytes], list[int]]
+
+class Scan(msgspec.Struct):
+    """What is found in some records. All but `doubtful` have an entry for each."""
+
+    digests: bytearray
+    tokens: list[bytearray]  # for each name, as `ended` joins them; null where it did not decode
+    doubtful: list[int]  # the rows that need a closer look
+    # Of a file's lines, as unsigned ints: the white space before and after, and what is between.
+    leads: bytearray
+    sizes: bytearray
+    trails: bytearray
+    checksums: bytearray  # of its pages
+
+    @classmethod
+    def empty(cls, names: tuple[str, ...]) -> "Scan":
+        return cls(bytearray(), [bytearray() for _ in names], [], *(bytearray() for _ in range(4)))
 
 
 def digests(contents: Iterable[Any]) -> bytes:
@@ -30,26 +48,96 @@ def ended(tokens: Iterable[Any]) -> bytes:
     return b"\0".join([*tokens, b""])
 
 
-def pick(
+def scan_objects(
     data: bytes, sizes: list[int], names: tuple[str, ...], reserved_keys: tuple[str, ...]
-) -> Picked:
-    """Check the objects, which lie end to end. One with a reserved key does not decode."""
-    decode, read = _decoder(names, reserved_keys), BytesIO(data).read
-    parts, failed = [], []
+) -> Scan:
+    """Check the objects, which lie end to end. One with a reserved key is doubtful."""
+    scan, read = Scan.empty(names), BytesIO(data).read
     for start in range(0, len(sizes), _RECORDS_AT_ONCE):
-        lines = list(map(read, sizes[start : start + _RECORDS_AT_ONCE]))
-        records: list[Any] = []
-        rest = map(decode, lines)
-        while len(records) < len(lines):
-            try:
-                records.extend(rest)  # keeps what it took before an error, and `rest` goes on
-            except _DECODING_ERRORS:
-                failed.append(start + len(records))
-                records.append(decode(b"{}"))
-        tokens = (ended(map(attrgetter(f"f{slot}"), records)) for slot in range(len(names)))
-        parts.append([digests(lines), *tokens])
-    joined = [b"".join(part[slot] for part in parts) for slot in range(len(names) + 1)]
-    return joined[0], joined[1:], failed
+        some = sizes[start : start + _RECORDS_AT_ONCE]
+        objects = list(map(read, some))
+        _check(scan, objects, max(some), b"\n".join(objects), names, reserved_keys)
+    return scan
+
+
+def scan_lines(
+    path: str, start: int, stop: int, names: tuple[str, ...], reserved_keys: tuple[str, ...]
+) -> Scan:
+    """Check the lines in a stretch of a file, without ever handing their bytes on."""
+    scan, rest = Scan.empty(names), b""
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib is slow to import
+        file.seek(start)
+        for at in range(start, stop, _BYTES_AT_ONCE):
+            block = file.read(min(_BYTES_AT_ONCE, stop - at))
+            scan.checksums += page_checksums(block)
+            text = rest + block
+            lines = BytesIO(text).readlines()
+            is_cut = at + _BYTES_AT_ONCE < stop and block and not block.endswith(b"\n")
+            rest = lines.pop() if is_cut else b""
+            if lines:
+                _add_lines(scan, lines, text[: len(text) - len(rest)], names, reserved_keys)
+    return scan
+
+
+def _add_lines(
+    scan: Scan,
+    lines: list[bytes],
+    text: bytes,
+    names: tuple[str, ...],
+    reserved_keys: tuple[str, ...],
+) -> None:
+    objects = list(map(bytes.strip, lines))
+    sizes = list(map(len, objects))
+    if sum(sizes) + len(lines) == len(text) and text.endswith(b"\n"):
+        leads, trails = array("I", [0]) * len(lines), array("I", [1]) * len(lines)
+    else:
+        leads = array("I", map(bytes.find, lines, objects))
+        trails = array("I", map(sub, map(sub, map(len, lines), sizes), leads))
+    scan.leads += leads
+    scan.sizes += array("I", sizes)
+    scan.trails += trails
+    _check(scan, objects, max(sizes), text, names, reserved_keys)
+
+
+def _check(
+    scan: Scan,
+    objects: list[bytes],
+    longest: int,
+    text: bytes,
+    names: tuple[str, ...],
+    reserved_keys: tuple[str, ...],
+) -> None:
+    """`text` is all the objects with white space between them."""
+    decode, start = _decoder(names, reserved_keys), len(scan.digests) // 16
+    records: list[Any] = []
+    rest = map(decode, objects)
+    while len(records) < len(objects):
+        try:
+            records.extend(rest)  # keeps what it took before an error, and `rest` goes on
+        except _DECODING_ERRORS:
+            scan.doubtful.append(start + len(records))
+            records.append(decode(b"{}"))
+    for slot, tokens in enumerate(scan.tokens):
+        tokens += ended(map(attrgetter(f"f{slot}"), records))
+    scan.digests += digests(objects)
+    # Decoding skips over most of a record, and so notices none of these faults.
+    if longest > 2 * NESTING_LEVELS:
+        scan.doubtful += (row for row, it in enumerate(objects, start) if _may_pass_limits(it))
+    if not text.isascii() and not _is_utf8(text):
+        scan.doubtful += (row for row, it in enumerate(objects, start) if not _is_utf8(it))
+
+
+def _may_pass_limits(record: bytes) -> bool:
+    # Removing a rare byte is quicker than counting it.
+    opened = len(record) - len(record.replace(b"{", b"").replace(b"[", b""))
+    return opened > NESTING_LEVELS or len(record) > RECORD_BYTES
+
+
+def _is_utf8(text: bytes) -> bool:
+    with suppress(UnicodeDecodeError):
+        text.decode()
+        return True
+    return False
 
 
 @cache
@@ -63,8 +151,9 @@ def _decoder(names: tuple[str, ...], reserved_keys: tuple[str, ...]) -> Callable
     return msgspec.json.Decoder(msgspec.defstruct("Picked", fields, rename=keys, gc=False)).decode
 
 
-if __name__ == "__main__":
+def serve() -> None:
     with suppress(EOFError):
         while True:
-            pickle.dump(pick(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            scan, arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump(scan(*arguments), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
             sys.stdout.buffer.flush()

@@ -11,9 +11,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # More would only queue for the interpreter's lock, and each holds a piece in memory.
-_THREADS = min(os.cpu_count() or 1, 4)
+THREADS = min(os.cpu_count() or 1, 4)
 # Enough that no thread runs dry while the caller writes a result.
-_READ_AHEAD = _THREADS + 2
+_READ_AHEAD = THREADS + 2
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -23,7 +23,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     if len(leading) < 2:
         yield from map(work, leading)
         return
-    with ThreadPoolExecutor(_THREADS, "playhead-load") as pool:
+    with ThreadPoolExecutor(THREADS, "playhead-load") as pool:
         running: deque[Future[Result]] = deque()
         for item in chain(leading, items):
             running.append(pool.submit(work, item))

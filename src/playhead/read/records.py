@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from playhead.core.columns import Column, Numbers
 from playhead.core.options import StreamSettings
+from playhead.core.options.conditions import parse_condition
 from playhead.core.payloads import Form
 from playhead.core.stream import Stream
+from playhead.core.times.time_fields import field_names
 from playhead.read import json_scan
 from playhead.read.files import DataFile
+from playhead.tape.source import LinesInFile, as_column
 from playhead.tape.writer import Reject, TapeChunk, make_chunk
 
 
@@ -32,14 +37,41 @@ class ReadSettings:
     @property
     def fields(self) -> list[str]:
         """The fields whose values the loader will ask for."""
-        return list(filter(None, [*self.stream.time_fields, self.stream.key, *self.options.where]))
+        filtered = [parse_condition(it).field for it in self.options.where]
+        return list(
+            filter(None, [*field_names(self.stream.time_fields), self.stream.key, *filtered])
+        )
+
+    @cached_property
+    def key(self) -> msgspec.Raw:
+        """The settings without what has no effect on a tape."""
+        stream = replace(self.stream, name="", retime_fields=(), vary=())
+        options = self.options.model_dump(exclude={"retime_fields", "vary"}, exclude_defaults=True)
+        key = vars(self) | {"stream": stream, "options": options}
+        return msgspec.Raw(msgspec.json.encode(key, order="deterministic"))
+
+
+class _LazyPayloads:
+    """Lines stay in their file until they are asked for. Other payloads replace them for good."""
+
+    _stored: Column | LinesInFile
+
+    @property
+    def payloads(self) -> Column:
+        if self._column is None:
+            self._column: Column | None = as_column(self._stored)
+        return self._column
+
+    @payloads.setter
+    def payloads(self, payloads: Column | LinesInFile) -> None:
+        self._stored, self._column = payloads, None
 
 
 @dataclass
-class Records:
+class Records(_LazyPayloads):
     """Some records of one file, in the file's order."""
 
-    payloads: Column  # of records: JSON objects, each on one line
+    payloads: Column = field()  # of records: JSON objects, each on one line
     digests: Numbers
     places: Numbers
     # A field's value in each record, as text. Null where it is absent.
@@ -66,14 +98,14 @@ class Records:
         values = self.values
         return replace(
             self,
-            payloads=self.payloads.take(rows),
+            payloads=self._stored.take(rows),
             values=lambda it: values(it).take(rows),
             **taken,
         )
 
     def chunk(self, times: Numbers, keys: Column | None) -> TapeChunk:
         return make_chunk(
-            times, self.digests, self.places, self.payloads, keys, self.headers, self.forms
+            times, self.digests, self.places, self._stored, keys, self.headers, self.forms
         )
 
 
@@ -94,7 +126,7 @@ class Format:
     time_range: Callable[[DataFile, ReadSettings], tuple[int, int] | None] | None = None
     # Whether `read_ndjson` reads this file, which is then indexed where it lies.
     is_ndjson: Callable[[DataFile], bool] | None = None
-    # For other files that grow by lines: whether a last line that has no newline could be all there.
+    # For other files that grow by lines: whether a last line with no newline could be whole.
     is_whole_line: Callable[[DataFile, ReadSettings, bytes], bool] | None = None
 
 
@@ -103,5 +135,5 @@ def digests_of(contents: Iterable[Any]) -> Numbers:
     return as_digests(json_scan.digests(contents))
 
 
-def as_digests(hashed: bytes) -> Numbers:
+def as_digests(hashed: bytes | bytearray) -> Numbers:
     return np.frombuffer(hashed, "<u8").reshape(-1, 2)

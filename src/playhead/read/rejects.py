@@ -1,5 +1,6 @@
-"""The file that keeps the records which `--on-bad-record skip` left out."""
+"""The file that keeps the bad records which were left out."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from playhead.core.errors import BadInput
 from playhead.read.tape_builder import SourceTape
 
 _OPENING = b'{"place":'
+_OWNER_ONLY = 0o600
 
 
 def write_rejects(tapes: Sequence[SourceTape], path: Path) -> None:
@@ -16,12 +18,14 @@ def write_rejects(tapes: Sequence[SourceTape], path: Path) -> None:
         if path.is_file():
             with path.open("rb") as earlier:
                 if earlier.read(len(_OPENING)) not in (_OPENING, b""):
-                    raise BadInput(f"--rejects: {path} holds something else. Name another file.")
-        with path.open("wb") as out:
-            for recording in tapes:
-                for reject in recording.tape.rejects():
-                    place = recording.place(reject.place)
+                    cause = f"{path} holds something else. Name another file."
+                    raise BadInput(cause, option="rejects")
+            path.chmod(_OWNER_ONLY)
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as out:
+            for source in tapes:
+                for reject in source.tape.rejects():
+                    place = source.place(reject.place)
                     entry = {"place": place, "reason": reject.reason, "record": reject.record}
                     out.write(msgspec.json.encode(entry) + b"\n")
     except OSError as error:
-        raise BadInput(f"--rejects: {path} cannot be written: {error.strerror}.") from None
+        raise BadInput(f"{path} cannot be written: {error.strerror}.", option="rejects") from None

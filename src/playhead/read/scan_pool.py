@@ -1,4 +1,4 @@
-"""Runs `pick` in child processes once a load proves large: threads would queue for Python's lock.
+"""Scans JSON in child processes once a load proves large: threads would queue for Python's lock.
 
 `multiprocessing` is no use here, since it would import the caller's main program again.
 """
@@ -6,56 +6,55 @@
 import pickle
 import subprocess
 import sys
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 
-from playhead.core import columns
-from playhead.core.columns import Column
 from playhead.core.limits import MEGABYTE
-from playhead.read import json_scan
-from playhead.read.json_scan import Picked
+from playhead.read.json_scan import Scan
+from playhead.read.pool import THREADS
 
 # Less than this is done sooner than a process starts.
-LARGE_LOAD_BYTES = 24 * MEGABYTE
+LARGE_LOAD_BYTES = 16 * MEGABYTE
+_PROGRAM = "from playhead.read.json_scan import serve; serve()"
 
 
 class ScanPool:
-    """Each thread borrows a process, so there are never more processes than threads."""
+    """Each thread borrows a process for one scan."""
 
     def __init__(self) -> None:
         self._idle: list[subprocess.Popen[bytes]] = []
+        self._turns = threading.Semaphore(THREADS)
         self._bytes = 0
 
-    def pick(
-        self, objects: Column, names: tuple[str, ...], reserved_keys: tuple[str, ...] = ()
-    ) -> Picked:
-        data = columns.data_of(objects)
-        arguments = columns.sizes_of(objects).tolist(), names, reserved_keys
-        self._bytes += len(data)
+    def run(self, size: int, scan: Callable[..., Scan], *arguments: object) -> Scan:
+        self._bytes += size
         if self._bytes > LARGE_LOAD_BYTES:
             try:
-                return self._ask(pickle.PickleBuffer(data.toreadonly()), *arguments)
+                with self._turns:
+                    return self._ask(scan, arguments)
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._bytes = 0  # it was killed or cannot start, and the work is the same here
-        return json_scan.pick(bytes(data), *arguments)
+        return scan(*arguments)
 
-    def _ask(self, *arguments: object) -> Picked:
+    def _ask(self, *request: object) -> Scan:
         process = self._borrow()
         assert process.stdin and process.stdout
         try:
-            pickle.dump(arguments, process.stdin, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
-            picked: Picked = pickle.load(process.stdout)
+            scan: Scan = pickle.load(process.stdout)
         except BaseException:
             _end(process)
             raise
         self._idle.append(process)
-        return picked
+        return scan
 
     def _borrow(self) -> "subprocess.Popen[bytes]":
         with suppress(IndexError):
             return self._idle.pop()
         return subprocess.Popen(
-            [sys.executable, "-P", json_scan.__file__],
+            [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

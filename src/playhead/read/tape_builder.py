@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
-from playhead.read.files import DataFile
+from playhead.read.files import DataFile, Reading
 from playhead.read.formats import FORMATS
+from playhead.read.formats.ndjson import is_whole_record
+from playhead.read.growth import is_being_written, last_line, rest_after, still_holds
+from playhead.read.masking import mask_mark
 from playhead.read.pool import map_in_order
 from playhead.read.records import ParseJob, ReadSettings
 from playhead.read.scan_pool import SCAN_POOL
-from playhead.read.timing import to_chunk
-from playhead.tape.cache import Cache, Note
+from playhead.read.shaping import shaped_chunk
+from playhead.tape.cache import Cache, Note, explained
+from playhead.tape.format import Piece
 from playhead.tape.reader import SortedSegment, Tape
-from playhead.tape.writer import TapeChunk
+from playhead.tape.source import FileChanged
+from playhead.tape.writer import TapeChunk, TapeWriter
 
 
 @dataclass(frozen=True)
@@ -58,52 +64,41 @@ class TapeBuilder:
 
     def close(self) -> None:
         SCAN_POOL.dismiss()
+        self.cache.copies.close()
         self.cache.trim()
 
     def record_stream(
         self, files: Sequence[DataFile], settings: ReadSettings, pinned: Decisions | None = None
     ) -> tuple[list[SourceTape], Decisions]:
         """The tapes of a stream's files, and what was decided from all of them."""
-        return read_decided(files, settings, self.note, self._record_each, pinned)
-
-    def record_files(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
-        return self.record_stream(files, settings)[0]
-
-    def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
-        return [self._record_file(file, settings) for file in files]
+        try:
+            for file in files:
+                self._end_at_whole_line(file, settings)
+            return read_decided(files, settings, self.note, self._record_each, pinned)
+        finally:
+            for file in () if settings.topic else files:  # a log is read for each of its topics
+                file.release()
 
     def record(
         self,
         content_id: object,
-        pieces: Callable[[], Iterable[ParseJob]],
+        jobs: Callable[[], Iterable[ParseJob]],
         settings: ReadSettings,
         file: str,
         messages: Sequence[str] = (),
     ) -> SourceTape:
-        def takes() -> Iterator[TapeChunk]:
-            for take in map_in_order(lambda piece: to_chunk(piece(), settings), pieces()):
-                if take.rejects and not settings.skip_bad:
-                    first = take.rejects[0]
-                    place = messages[first.place] if messages else f"{file}:{first.place}"
-                    raise BadInput(
-                        f"{place}: {first.reason.rstrip('.')}\nNothing was sent. "
-                        "To go on without bad records, add --on-bad-record skip."
-                    )
-                self.on_events(len(take.rows))
-                yield take
+        """A tape of converted bytes."""
+        key = content_id, settings.key, mask_mark(settings.options)
 
-        return SourceTape(
-            self.cache.tape((content_id, _key(settings)), takes), settings, file, messages
-        )
+        def write(builder: TapeBuilder) -> Tape:
+            def fill(writer: TapeWriter) -> None:
+                writer.add(builder._chunks(jobs(), settings, file, messages))
 
-    def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
-        def pieces() -> Iterator[ParseJob]:
-            yield from FORMATS[file.format].read(file, settings)
-            file.check_unchanged()
+            return self.cache.write_tape(key, fill)
 
-        with file.in_use():
-            tape = self.record(file.content_id, pieces, settings, file.name)
-        return replace(tape, id_stream=file.id_stream)
+        tape = self.cache.find_tape(key) or write(self)
+        tape.remake = partial(self._again, write)
+        return SourceTape(tape, settings, file, messages)
 
     def note(
         self, file: DataFile, key: object, kind: type[Note], survey: Callable[[], Note]
@@ -115,12 +110,126 @@ class TapeBuilder:
             file.check_unchanged()
             return note
 
-        with file.in_use():
-            return self.cache.note((file.content_id, key), kind, checked)
+        return self.cache.note((file.content_id, key), kind, checked)
+
+    def _end_at_whole_line(self, file: DataFile, settings: ReadSettings) -> None:
+        is_whole_line = FORMATS[file.format].is_whole_line
+        if not (is_whole_line or FORMATS[file.format].is_ndjson):
+            return
+
+        def end() -> int:
+            if not (rest := last_line(file)).strip():
+                return -1
+            if not is_whole_line and (not _is_ndjson(file, settings) or is_whole_record(rest)):
+                return -1
+            # A row that has all its cells may still lack the end of its last one.
+            is_cut = self.growing and not (is_whole_line and is_whole_line(file, settings, rest))
+            is_left = is_cut or (file.is_in_place and is_being_written(file))
+            return file.size - len(rest) if is_left else -1
+
+        if file.is_in_place:
+            size = end()
+        else:
+            size = self.note(file, ("end", settings.key), int, end) if self.growing else -1
+        if size >= 0:
+            file.cut_at(size)
+            self.unfinished.append(file.name)
+
+    def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
+        return [self._record_file(file, settings) for file in files]
+
+    def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
+        def jobs() -> Iterator[ParseJob]:
+            yield from FORMATS[file.format].read(file, settings)
+            file.check_unchanged()
+
+        if file.is_in_place and _is_ndjson(file, settings):
+            tape = self._index(file, settings)
+        else:
+            tape = self.record(file.content_id, jobs, settings, file.name).tape
+        return SourceTape(tape, settings, file.name, id_stream=file.id_stream)
+
+    def _index(self, file: DataFile, settings: ReadSettings) -> Tape:
+        """A tape over an NDJSON file's own bytes. Of one that has grown, only the rest is read."""
+        key = file.beginning_id, settings.key, mask_mark(settings.options)
+
+        def write(earlier: Tape | None, readings: list[Reading], builder: TapeBuilder) -> Tape:
+            def fill(writer: TapeWriter) -> None:
+                if earlier:
+                    writer.begin_with(earlier.contents(), earlier.footer)
+                for reading in readings:
+                    builder._add_lines(writer, file, replace(reading, pieces=[]), settings)
+
+            return self.cache.write_tape(key, fill)
+
+        tape = self.cache.find_tape(key)
+        if not (tape and (rest := rest_after(_pieces_of(tape), file))):
+            tape, rest = None, Reading(0, file.size, 1)
+        if tape is None or rest.start < rest.stop:
+            tape = write(tape, [rest], self)
+            file.remembered(("holds", _pieces_of(tape)), bool, lambda: True)
+        if any(block.in_source for block in tape.footer.blocks):
+            tape.source = file.opened, file.name
+        tape.remake = partial(self._again, partial(write, None, _readings_of(tape)))
+        return tape
+
+    def _add_lines(
+        self, writer: TapeWriter, file: DataFile, reading: Reading, settings: ReadSettings
+    ) -> None:
+        try:
+            with file.narrowed(reading):
+                jobs = FORMATS[file.format].read(file, settings)
+                writer.add(self._chunks(jobs, settings, file.name), in_place=True)
+        finally:
+            # A rewrite also explains a record that seemed to be bad.
+            if not (file.is_untouched or still_holds(file.opened, reading.pieces)):
+                raise FileChanged.while_read(file.name)
+        writer.footer.readings += [reading.pieces] if reading.pieces else []
+
+    def _again(self, write: Callable[["TapeBuilder"], Tape]) -> Tape:
+        """For a tape that turns out to be damaged, when the load is long over."""
+        try:
+            return write(TapeBuilder(self.cache))
+        except OSError as error:
+            raise explained(error, str(self.cache.folder)) from None
+        finally:
+            self.close()
+
+    def _chunks(
+        self,
+        jobs: Iterable[ParseJob],
+        settings: ReadSettings,
+        file: str,
+        messages: Sequence[str] = (),
+    ) -> Iterator[TapeChunk]:
+        for chunk in map_in_order(lambda job: shaped_chunk(job(), settings), jobs):
+            if chunk.rejects and not settings.skip_bad:
+                *words, last = (first := chunk.rejects[0]).words
+                raise BadInput(
+                    *words,
+                    last.rstrip(".") if isinstance(last, str) else last,
+                    "\nNothing was sent. To go on without bad records, add ",
+                    Setting("on_bad_record", "skip"),
+                    ".",
+                    place=messages[first.place] if messages else file,
+                    line=0 if messages else first.place,
+                )
+            self.on_events(len(chunk.rows))
+            yield chunk
 
 
-def _key(settings: ReadSettings) -> object:
-    """The settings without what has no effect on a tape."""
-    stream = replace(settings.stream, name="", retime_fields=())
-    options = settings.options.model_dump(exclude={"retime_fields"}, exclude_defaults=True)
-    return vars(settings) | {"stream": stream, "options": options}
+def _is_ndjson(file: DataFile, settings: ReadSettings) -> bool:
+    is_ndjson = FORMATS[file.format].is_ndjson
+    return bool(is_ndjson and not settings.options.records and is_ndjson(file))
+
+
+def _pieces_of(tape: Tape) -> list[Piece]:
+    return [piece for pieces in tape.footer.readings for piece in pieces]
+
+
+def _readings_of(tape: Tape) -> list[Reading]:
+    lines = [1, *(pieces[-1].next_line for pieces in tape.footer.readings)]
+    return [
+        Reading(pieces[0].start, pieces[-1].stop, line)
+        for pieces, line in zip(tape.footer.readings, lines, strict=False)
+    ]

@@ -1,1 +1,1 @@
-"""The tape: any input as ready-made event bytes on disk, in sorted runs, with an index."""
+"""The tape: an index of a file's events in sorted runs, over its own bytes or converted ones."""

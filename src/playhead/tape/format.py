@@ -1,32 +1,51 @@
-"""The layout of a tape file: event bytes, the index, the rejects, a JSON footer, its size."""
+"""The layout of a tape file: blocks of index and of converted bytes, a footer, and a trailer."""
+
+import struct
 
 import msgspec
 import numpy as np
 
 # Part of every cache key. Raise it whenever a reader or this layout changes what a tape holds.
-TAPE_VERSION = 2
+TAPE_VERSION = 3
 
 ROW = np.dtype(
     [
         ("time", "<i8"),
         ("digest", "<u8", 2),
-        # Sum of the marks of all rows up to this one, so that any range has a digest at once.
-        ("running", "<u8"),
-        ("offset", "<i8"),  # where the payload starts; key and headers follow it
+        ("offset", "<u4"),  # of the payload in its block's bytes; the headers follow it
         ("place", "<u4"),  # line, row or message number in the source
-        ("payload", "<u4"),
-        ("key", "<u4"),
-        ("headers", "<u4"),
+        ("payload", "<i4"),  # a size, or -1 for none
+        ("key", "<i4"),
+        ("headers", "<i4"),
         ("form", "u1"),
-        ("has_payload", "?"),
-        ("has_key", "?"),
     ],
     align=True,
 )
-FOOTER_SIZE_BYTES = 8
+TRAILER = struct.Struct("<QQQ")  # the footer's `Section`
 
 
-class RunEntry(msgspec.Struct):
+class Section(msgspec.Struct, array_like=True, frozen=True):
+    """Bytes of the tape file."""
+
+    offset: int
+    size: int
+    checksum: int
+
+
+class BlockEntry(msgspec.Struct, array_like=True, frozen=True):
+    """Some thousand rows of one run."""
+
+    start: int  # the number of its first row
+    marks: int  # their sum, so that a range has a digest without being read
+    index: Section
+    digests: Section | None  # None where they would outweigh the lines that they are made from
+    # Where its events' bytes lie, in the source or else in the tape file.
+    in_source: bool
+    offset: int
+    size: int
+
+
+class RunEntry(msgspec.Struct, array_like=True):
     """Rows that are in time order. A sorted file makes one run, a shuffled file several."""
 
     from_start_of_play: bool  # times are offsets, not instants
@@ -37,14 +56,24 @@ class RunEntry(msgspec.Struct):
     largest: int
 
 
+class Piece(msgspec.Struct, array_like=True, frozen=True):
+    """Lines of an NDJSON file that were read together."""
+
+    start: int
+    stop: int
+    next_line: int  # the number of the line at `stop`
+    checksum: int  # of the checksums of its pages
+
+
 class Footer(msgspec.Struct):
     runs: list[RunEntry] = []
-    index_offset: int = 0
-    rejects_offset: int = 0
-    rejects_size: int = 0
+    blocks: list[BlockEntry] = []
+    rejects: list[Section] = []
     rejected: int = 0
     displaced: int = 0  # events that come after a later one in the file
     keyed: int = 0
     time_fields: list[str] = []  # the ones that gave a time
     has_headers: bool = False
     counts: dict[str, int] = {}
+    # Of NDJSON: what was read at first, and each time that the file had grown.
+    readings: list[list[Piece]] = []

@@ -1,57 +1,145 @@
-"""Reads a tape. The file stays open, so a play keeps its data whatever happens to the cache."""
+"""Reads a tape, and checks every byte that it hands out."""
 
 import threading
-import weakref
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
+import xxhash
 
-from playhead.core.columns import Numbers
-from playhead.tape.format import FOOTER_SIZE_BYTES, ROW, Footer
+from playhead.core import columns
+from playhead.core.columns import Column, Numbers
+from playhead.core.errors import PlayheadError
+from playhead.core.limits import MEGABYTE
+from playhead.tape.format import TRAILER, BlockEntry, Footer, Section
+from playhead.tape.index import Index, marks_of
+from playhead.tape.source import FileChanged, OpenFile, Pages
 from playhead.tape.writer import Reject
 
-_BLOCK_ROWS = 32_768
+_INDEX = msgspec.msgpack.Decoder(Index)
+
+
+class Damaged(PlayheadError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            "this file of the cache is damaged, and could not be made again as it was. Run the "
+            "command again. If it keeps happening, check that disk.",
+            place=str(path),
+        )
 
 
 class Tape:
-    """An open tape file. Reads are copies, not mappings, so that memory stays flat."""
+    """Its files stay open, so a play keeps its data when they are renamed or removed."""
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("rb", buffering=0)
-        weakref.finalize(self, self._file.close)
-        self._lock = threading.Lock()
-        end = self._file.seek(-FOOTER_SIZE_BYTES, 2)
-        size = int.from_bytes(self._file.read(), "little")
-        if size > end:
-            raise ValueError(f"{path} is no whole tape")
-        self.footer = msgspec.json.decode(self._read(end - size, size).data, type=Footer)
+        self._path, self._file = path, OpenFile(path)
+        trailer = self._file.read(max(self._file.size - TRAILER.size, 0), TRAILER.size)
+        self._end = Section(*TRAILER.unpack(trailer)) if len(trailer) == TRAILER.size else None
+        if not self._end or self._end.offset + self._end.size + TRAILER.size != self._file.size:
+            raise Damaged(path)
+        self._mending, self._blocks = threading.Lock(), WeakValueDictionary[int, Block]()
+        # Whoever made the tape says how to make it again, and which file it indexes.
+        self.remake: Callable[[], Tape] | None = None
+        self.source: tuple[OpenFile, str] | None = None
+        self.footer = msgspec.msgpack.decode(self.section(self._end), type=Footer)
+        self._starts = [entry.start for entry in self.footer.blocks]
 
-    def read_into(self, buffer: Numbers, offset: int) -> None:
-        with self._lock:
-            self._file.seek(offset)
-            view = buffer.data
-            while view:
-                if not (count := self._file.readinto(view)):
-                    raise OSError(f"{self._file.name} was cut short while it was in use")
-                view = view[count:]
-
-    def _read(self, offset: int, size: int) -> Numbers:
-        buffer = np.empty(size, np.uint8)
-        self.read_into(buffer, offset)
-        return buffer
-
-    def rows(self, start: int, stop: int) -> Numbers:
-        offset = self.footer.index_offset + start * ROW.itemsize
-        return self._read(offset, (stop - start) * ROW.itemsize).view(ROW)
+    def contents(self) -> Iterator[memoryview]:
+        """All that lies before the footer."""
+        end = self._end.offset if self._end else 0
+        return (self._file.read(at, min(MEGABYTE, end - at)) for at in range(0, end, MEGABYTE))
 
     def rejects(self) -> list[Reject]:
-        lines = self._read(self.footer.rejects_offset, self.footer.rejects_size)
-        return msgspec.json.Decoder(Reject).decode_lines(lines.data)
+        sections = map(self.section, self.footer.rejects)
+        return [reject for it in sections for reject in msgspec.json.decode(it, type=list[Reject])]
+
+    def block_starts(self, start: int, stop: int) -> list[int]:
+        """Of these rows, the first in each block."""
+        numbers = self._numbers(start, stop)
+        return [start, *self._starts[numbers.start + 1 : numbers.stop]]
+
+    def _numbers(self, start: int, stop: int) -> range:
+        return range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, stop - 1))
+
+    def blocks(self, start: int, stop: int) -> Iterator[tuple["Block", int, int]]:
+        """Those that hold these rows, each with the first and the end row of them within it."""
+        for number in self._numbers(start, stop):
+            # A block stays decoded for as long as some span uses it.
+            if (block := self._blocks.get(number)) is None:
+                block = self._blocks[number] = Block(self, self.footer.blocks[number])
+            yield (
+                block,
+                max(start - block.entry.start, 0),
+                min(stop - block.entry.start, block.index.count),
+            )
+
+    def section(self, section: Section) -> memoryview:
+        view = np.empty(section.size, np.uint8).data
+
+        def is_read(file: OpenFile) -> bool:
+            is_there = file.read_into(view, section.offset) == section.size
+            return is_there and xxhash.xxh3_64_intdigest(view) == section.checksum
+
+        self._read(is_read)
+        return view
+
+    def read_pages(self, pages: Pages, view: memoryview, in_source: bool) -> None:
+        if not in_source:
+            self._read(lambda file: pages.read_into(view, file))
+            return
+        assert self.source
+        if not pages.read_into(view, self.source[0]):
+            self._path.unlink(missing_ok=True)
+            raise FileChanged(
+                "was rewritten after it was loaded, and no event of its new content was sent. "
+                "Put the old content back to go on, or start again to play the new.",
+                place=self.source[1],
+            )
+
+    def _read(self, is_read: Callable[[OpenFile], bool]) -> None:
+        if is_read(file := self._file):
+            return
+        with self._mending:
+            if self._file is file and self.remake:
+                # The same input gives the same file, so every offset and checksum still holds.
+                self._file = self.remake()._file
+        if not is_read(self._file):
+            raise Damaged(self._path)
+
+
+class Block:
+    def __init__(self, tape: Tape, entry: BlockEntry) -> None:
+        self._tape, self.entry = tape, entry
+        self.index = _INDEX.decode(tape.section(entry.index))
+        self._pages = Pages(entry.offset, entry.size, self.index.checksums)
+
+    @cached_property
+    def rows(self) -> Numbers:
+        rows = self.index.rows()
+        if self.entry.digests:
+            digests = self._tape.section(self.entry.digests)
+        else:
+            data = bytearray(self.entry.size)
+            self.read_into(memoryview(data), 0)
+            lines = columns.excerpts(data, rows["offset"], rows["payload"]).to_pylist()
+            digests = memoryview(b"".join(map(xxhash.xxh3_128_digest, lines)))
+        columns.pairs(rows["digest"])[:] = np.frombuffer(digests, "V16")
+        return rows
+
+    @cached_property
+    def keys(self) -> Column:
+        return self.index.keys(self.rows)
+
+    def read_into(self, view: memoryview, start: int) -> None:
+        """Whole pages of its events' bytes."""
+        pages = self._pages.around(start, start + len(view))
+        self._tape.read_pages(pages, view[: pages.size], self.entry.in_source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,19 +165,21 @@ class SortedSegment:
     def shifted(self, by: int) -> Self:
         return replace(self, shift=self.shift + by, first=self.first + by, last=self.last + by)
 
-    def time_blocks(self) -> Iterator[tuple[int, Numbers]]:
-        """The times, a block at a time, each with the number of its first row."""
-        for start in range(self.start, self.stop, _BLOCK_ROWS):
-            rows = self.tape.rows(start, min(start + _BLOCK_ROWS, self.stop))
-            yield start, rows["time"] + self.shift
+    def time_blocks(self) -> Iterator[Numbers]:
+        for block, low, high in self.tape.blocks(self.start, self.stop):
+            yield block.index.times()[low:high] + self.shift
 
     def _time_at(self, row: int) -> int:
-        return int(self.tape.rows(row, row + 1)["time"][0]) + self.shift
+        [(block, low, _)] = self.tape.blocks(row, row + 1)
+        return int(block.index.times()[low]) + self.shift
 
     def _row_at(self, time: int) -> int:
         if not self.first < time <= self.last:
             return self.start if time <= self.first else self.stop
-        return bisect_left(range(self.stop), time, self.start, key=self._time_at)
+        starts = self.tape.block_starts(self.start, self.stop)
+        start = starts[bisect_left(starts, time, 1, key=self._time_at) - 1]
+        times = next(replace(self, start=start).time_blocks())
+        return start + int(times.searchsorted(time))
 
     def between(self, start: int, end: int) -> Self | None:
         """The part with `start <= time < end`, if there is one."""
@@ -102,13 +192,17 @@ class SortedSegment:
             self, start=low, stop=high, first=self._time_at(low), last=self._time_at(high - 1)
         )
 
-    def _last_row_before(self, stop: int) -> Numbers:
-        return self.tape.rows(stop - 1, stop) if stop else np.zeros(1, ROW)
-
     def digest(self) -> int:
         """The sum of the events' marks. It depends on their content and times, not their order."""
-        low, high = (self._last_row_before(row)["running"] for row in (self.start, self.stop))
-        return int((high - low)[0])
+        return (
+            sum(
+                block.entry.marks
+                if high - low == block.index.count
+                else marks_of(block.rows[low:high])
+                for block, low, high in self.tape.blocks(self.start, self.stop)
+            )
+            % 2**64
+        )
 
     def place(self, number: int) -> str:
         """Where an event was read from."""

@@ -1,24 +1,29 @@
-"""Writes events to a tape, sorting as much at a time as fits in a fixed amount of memory."""
+"""Writes a tape, or carries on from the end of one."""
 
-import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.core.errors import Words, worded
 from playhead.core.limits import MEGABYTE
-from playhead.core.payloads import Form
-from playhead.tape.format import FOOTER_SIZE_BYTES, ROW, Footer, RunEntry
+from playhead.tape.checksums import page_checksums
+from playhead.tape.format import ROW, TRAILER, BlockEntry, Footer, RunEntry, Section
+from playhead.tape.index import Index, marks_of, stored_sizes
+from playhead.tape.source import LinesInFile, Pages, as_column
 
 SORT_BYTES = 32 * MEGABYTE
-_TIME_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+BLOCK_ROWS = 4096
+# Lines shorter than this are hashed again when they are read, which keeps their index small.
+_SHORT_LINE_BYTES = 128
 
 
 class Reject(msgspec.Struct):
@@ -35,119 +40,175 @@ class Reject(msgspec.Struct):
 class TapeChunk:
     """A stretch of one file's events, in the file's order."""
 
-    rows: Numbers  # of dtype ROW, without `running` and `offset`
-    blobs: Column
+    rows: Numbers  # of dtype ROW, without `offset`
+    blobs: Column | LinesInFile  # each payload, followed by its headers
+    keys: Column | None = None  # empty where there is none
     from_start_of_play: bool = False
     time_fields: list[str] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)  # summed into `Footer.counts`
 
     def take(self, rows: Numbers) -> "TapeChunk":
-        return replace(self, rows=self.rows.take(rows), blobs=self.blobs.take(rows))
+        keys = None if self.keys is None else self.keys.take(columns.row_numbers(rows))
+        return replace(self, rows=self.rows.take(rows), blobs=self.blobs.take(rows), keys=keys)
+
+    def sizes(self) -> Numbers:
+        sizes: Numbers = stored_sizes(self.rows) + np.maximum(self.rows["key"], 0)
+        return sizes
 
 
 def make_chunk(
     times: Numbers,
     digests: Numbers,
     places: Numbers,
-    payloads: Column,
-    keys: Column | None = None,
-    headers: Column | None = None,
-    forms: Numbers | int = Form.RECORD,
+    payloads: Column | LinesInFile,
+    keys: Column | None,
+    headers: Column | None,
+    forms: Numbers | int,
 ) -> TapeChunk:
     rows = np.zeros(len(times), ROW)
     rows["time"], rows["digest"], rows["place"], rows["form"] = times, digests, places, forms
-    rows["has_payload"] = columns.mask_of(payloads.is_valid())
-    rows["has_key"] = keys is not None and columns.mask_of(keys.is_valid())
-    parts = {"payload": payloads, "key": keys, "headers": headers}
-    parts = {name: part.fill_null(b"") for name, part in parts.items() if part is not None}
-    for name, part in parts.items():
-        rows[name] = columns.sizes_of(part)
-    return TapeChunk(rows, columns.joined(*parts.values()) if len(parts) > 1 else parts["payload"])
+    rows["key"] = -1
+    if isinstance(payloads, LinesInFile):
+        rows["payload"] = payloads.sizes
+    else:
+        rows["payload"], payloads = _sized(payloads)
+    if keys is not None:
+        rows["key"], keys = _sized(keys)
+    if headers is not None:
+        rows["headers"] = np.maximum(_sized(headers)[0], 0)
+        payloads = columns.joined(as_column(payloads), headers)
+    return TapeChunk(rows, payloads, keys)
 
 
-def write_tape(takes: Iterable[TapeChunk], out: IO[bytes]) -> None:
-    footer = Footer()
-    with (
-        SpooledTemporaryFile(4 * MEGABYTE) as index,
-        SpooledTemporaryFile(MEGABYTE) as rejects,
-    ):
-        offset, running = 0, np.zeros(1, np.uint64)
-        for take in _sorted(_tallied(takes, footer, rejects)):
-            rows, offsets = take.rows, columns.offsets_of(take.blobs)
-            rows["offset"] = offsets[:-1] - offsets[0] + offset
-            marks = rows["digest"][:, 0] ^ (rows["time"].astype(np.uint64) * _TIME_SCRAMBLE)
-            rows["running"] = np.cumsum(marks) + running
-            running = rows["running"][-1:]
-            offset += out.write(columns.data_of(take.blobs))
-            index.write(rows.view(np.uint8).data)
-            _note_run(footer.runs, take)
-        footer.index_offset = offset
-        footer.rejects_offset = offset + index.tell()
-        footer.rejects_size = rejects.tell()
-        for section in (index, rejects):
-            section.seek(0)
-            shutil.copyfileobj(section, out, MEGABYTE)
-    encoded = msgspec.json.encode(footer)
-    out.write(encoded + len(encoded).to_bytes(FOOTER_SIZE_BYTES, "little"))
+def _sized(column: Column) -> tuple[Numbers, Column]:
+    """The size of each value, or -1 for null, and the column with those made empty."""
+    if not column.null_count:
+        return columns.sizes_of(column), column
+    filled = column.fill_null(b"")
+    return np.where(columns.mask_of(column.is_valid()), columns.sizes_of(filled), -1), filled
 
 
-def _tallied(takes: Iterable[TapeChunk], footer: Footer, rejects: IO[bytes]) -> Iterator[TapeChunk]:
-    latest: dict[bool, int] = {}
-    for take in takes:
-        rejects.write(msgspec.json.Encoder().encode_lines(take.rejects))
-        footer.rejected += len(take.rejects)
-        for name, count in take.counts.items():
-            footer.counts[name] = footer.counts.get(name, 0) + count
-        if not len(take.rows):
-            continue
-        times = take.rows["time"]
-        highest = np.maximum(
-            np.maximum.accumulate(times), latest.get(take.from_start_of_play, times[0])
+class TapeWriter:
+    def __init__(self, out: IO[bytes]) -> None:
+        self._out, self.footer = out, Footer()
+
+    def begin_with(self, contents: Iterable[memoryview], footer: Footer) -> None:
+        self._out.writelines(contents)
+        self.footer = deepcopy(footer)
+
+    def add(self, chunks: Iterable[TapeChunk], *, in_place: bool = False) -> None:
+        """`in_place` allows an index over the source, which must then be there at play."""
+        for chunk in _in_sorted_runs(self._tallied(chunks)):
+            lines = chunk.blobs
+            # Reading what a narrow filter has left would mean reading all that lies between.
+            if not (in_place and isinstance(lines, LinesInFile) and _are_dense(lines)):
+                chunk.blobs = as_column(lines)
+            first_row = self._note_run(chunk)
+            for start in range(0, len(chunk.rows), BLOCK_ROWS):
+                self._write_block(chunk, slice(start, start + BLOCK_ROWS), first_row + start)
+
+    def finish(self) -> None:
+        footer = self._section(msgspec.msgpack.encode(self.footer))
+        self._out.write(TRAILER.pack(*msgspec.structs.astuple(footer)))
+
+    def _tallied(self, chunks: Iterable[TapeChunk]) -> Iterator[TapeChunk]:
+        footer = self.footer
+        latest = {
+            it.from_start_of_play: it.last for it in sorted(footer.runs, key=lambda it: it.last)
+        }
+        for chunk in chunks:
+            if chunk.rejects:
+                footer.rejects.append(self._section(msgspec.json.encode(chunk.rejects)))
+                footer.rejected += len(chunk.rejects)
+            counts = Counter(footer.counts)
+            counts.update(chunk.counts)
+            footer.counts = dict(counts)
+            if not len(chunk.rows):
+                continue
+            times = chunk.rows["time"]
+            before = latest.get(chunk.from_start_of_play, times[0])
+            highest = np.maximum(np.maximum.accumulate(times), before)
+            latest[chunk.from_start_of_play] = highest[-1]
+            footer.displaced += int(np.count_nonzero(times < highest))
+            footer.keyed += int(np.count_nonzero(chunk.rows["key"] >= 0))
+            footer.has_headers |= bool(chunk.rows["headers"].any())
+            footer.time_fields = list(dict.fromkeys(footer.time_fields + chunk.time_fields))
+            yield chunk
+
+    def _note_run(self, chunk: TapeChunk) -> int:
+        """Returns the number of the chunk's first row."""
+        runs, kind = self.footer.runs, chunk.from_start_of_play
+        first, last = chunk.rows["time"][[0, -1]].tolist()
+        start = runs[-1].stop if runs else 0
+        if not runs or runs[-1].from_start_of_play != kind or first < runs[-1].last:
+            runs.append(RunEntry(kind, start, start, first, last, 0))
+        run = runs[-1]
+        run.stop, run.last = start + len(chunk.rows), last
+        run.largest = max(run.largest, int(chunk.sizes().max()))
+        return start
+
+    def _write_block(self, chunk: TapeChunk, part: slice, start: int) -> None:
+        rows, lines = chunk.rows[part], chunk.blobs
+        if in_source := isinstance(lines, LinesInFile):
+            offsets = lines.offsets[part]
+            pages = lines.pages.around(int(offsets[0]), int(offsets[-1] + rows["payload"][-1]))
+            rows["offset"] = offsets - (pages.offset - lines.pages.offset)
+        else:
+            offsets, data = columns.offsets_of(lines[part]), columns.data_of(lines[part])
+            pages = Pages(self._out.tell(), self._out.write(data), page_checksums(data))
+            rows["offset"] = offsets[:-1] - offsets[0]
+        keys = None if chunk.keys is None else chunk.keys[part]
+        index = self._section(msgspec.msgpack.encode(Index.of(rows, keys, pages.checksums)))
+        is_short = in_source and rows["payload"].mean() < _SHORT_LINE_BYTES
+        digests = None if is_short else self._section(columns.pairs(rows["digest"]).tobytes())
+        self.footer.blocks.append(
+            BlockEntry(start, marks_of(rows), index, digests, in_source, pages.offset, pages.size)
         )
-        latest[take.from_start_of_play] = highest[-1]
-        footer.displaced += int(np.count_nonzero(times < highest))
-        footer.keyed += int(np.count_nonzero(take.rows["has_key"]))
-        footer.has_headers |= bool(take.rows["headers"].any())
-        footer.time_fields = list(dict.fromkeys(footer.time_fields + take.time_fields))
-        yield take
+
+    def _section(self, data: Any) -> Section:
+        return Section(self._out.tell(), self._out.write(data), xxhash.xxh3_64_intdigest(data))
 
 
-def _sorted(takes: Iterable[TapeChunk]) -> Iterator[TapeChunk]:
+def _are_dense(lines: LinesInFile) -> bool:
+    """Whether they follow each other in the file, with no more than their own size between."""
+    ends = lines.offsets + lines.sizes
+    are_in_order = (ends[:-1] <= lines.offsets[1:]).all()
+    return bool(are_in_order and ends[-1] - lines.offsets[0] <= 2 * lines.sizes.sum())
+
+
+def _in_sorted_runs(chunks: Iterable[TapeChunk]) -> Iterator[TapeChunk]:
     """Pass on what continues in order, and gather the rest to sort it."""
     held: list[TapeChunk] = []
-    latest = None
-    for take in takes:
-        if held and (
-            held[0].from_start_of_play != take.from_start_of_play
-            or sum(part.blobs.nbytes + part.rows.nbytes for part in held) > SORT_BYTES
-        ):
-            yield _sort(held)
-            latest = None
-        times = take.rows["time"]
+    latest, filled = None, 0
+    for chunk in chunks:
+        if held and (held[0].from_start_of_play != chunk.from_start_of_play or filled > SORT_BYTES):
+            yield from _sorted(held)
+            latest, filled = None, 0
+        times = chunk.rows["time"]
         if held or (times[1:] < times[:-1]).any() or (latest is not None and times[0] < latest):
-            held.append(take)
+            held.append(replace(chunk, blobs=as_column(chunk.blobs)))
+            filled += int(chunk.sizes().sum()) + chunk.rows.nbytes
         else:
             latest = times[-1]
-            yield take
+            yield chunk
     if held:
-        yield _sort(held)
+        yield from _sorted(held)
 
 
-def _sort(held: list[TapeChunk]) -> TapeChunk:
-    from_start_of_play = held[0].from_start_of_play
-    rows = np.concatenate([take.rows for take in held])
-    blobs = pa.concat_arrays([take.blobs for take in held])
+def _sorted(held: list[TapeChunk]) -> Iterator[TapeChunk]:
+    keys = None
+    if any(chunk.keys is not None for chunk in held):
+        keys = pa.concat_arrays(
+            columns.cut(b"", np.zeros(len(it.rows) + 1, np.int64)) if it.keys is None else it.keys
+            for it in held
+        )
+    whole = TapeChunk(
+        np.concatenate([chunk.rows for chunk in held]),
+        pa.concat_arrays([chunk.blobs for chunk in held]),
+        keys,
+        held[0].from_start_of_play,
+    )
+    parts = min(len(held), len(whole.rows))
     held.clear()
-    order = np.argsort(rows["time"], kind="stable")
-    return TapeChunk(rows.take(order), blobs.take(order), from_start_of_play)
-
-
-def _note_run(runs: list[RunEntry], take: TapeChunk) -> None:
-    first, last = int(take.rows["time"][0]), int(take.rows["time"][-1])
-    start = runs[-1].stop if runs else 0
-    if not runs or runs[-1].from_start_of_play != take.from_start_of_play or first < runs[-1].last:
-        runs.append(RunEntry(take.from_start_of_play, start, start, first, last, 0))
-    run = runs[-1]
-    run.stop, run.last = start + len(take.rows), last
-    run.largest = max(run.largest, int(columns.sizes_of(take.blobs).max()))
+    yield from map(whole.take, np.array_split(np.argsort(whole.rows["time"], kind="stable"), parts))

@@ -1,7 +1,7 @@
 """Turns JSON objects, one per value of a column, into records. Every JSON format ends here."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,15 @@ import pyarrow.compute as pc
 from playhead.core import columns, json_text
 from playhead.core.columns import Column, Numbers
 from playhead.core.json_text import BadJson
-from playhead.core.limits import NESTING_LEVELS, RECORD_BYTES
+from playhead.core.limits import RECORD_BYTES
 from playhead.core.stream import CONTROL_FIELDS
-from playhead.read.json_scan import NULL, ended
+from playhead.read.json_scan import NULL, Scan, ended, scan_objects
 from playhead.read.records import Records, as_digests, digests_of
 from playhead.read.scan_pool import SCAN_POOL
+from playhead.tape.source import LinesInFile, as_column
 from playhead.tape.writer import Reject
+
+_RESERVED_KEYS = ("__meta__", *CONTROL_FIELDS)
 
 
 def _is_plain(name: str) -> bool:
@@ -26,72 +29,72 @@ def _is_plain(name: str) -> bool:
     return name.isprintable() and '"' not in name and "\\" not in name
 
 
-def json_records(objects: Column, places: Numbers, fields: Sequence[str]) -> Records:
-    """`objects` hold no surrounding white space. Empty ones and `__meta__` are passed over."""
+def keys_to_scan(fields: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The keys whose values are wanted, and those that call for a closer look at a record."""
     heads = [part for field in fields for part in (field, field.partition(".")[0])]
     names = tuple(dict.fromkeys(filter(_is_plain, heads)))
-    reserved_keys = tuple(key for key in ("__meta__", *CONTROL_FIELDS) if key not in names)
-    hashed, tokens, troubled = SCAN_POOL.pick(
-        objects, names, reserved_keys if _may_alarm(objects) else ()
+    return names, tuple(key for key in _RESERVED_KEYS if key not in names)
+
+
+def json_records(objects: Column, places: Numbers, fields: Sequence[str]) -> Records:
+    """`objects` hold no surrounding white space. Empty ones and `__meta__` are passed over."""
+    names, reserved_keys = keys_to_scan(fields)
+    return scanned_records(objects, places, names, _scan(objects, names, reserved_keys))
+
+
+def _scan(objects: Column, names: tuple[str, ...], reserved_keys: tuple[str, ...] = ()) -> Scan:
+    data, sizes = bytes(columns.data_of(objects)), columns.sizes_of(objects).tolist()
+    return SCAN_POOL.run(len(data), scan_objects, data, sizes, names, reserved_keys)
+
+
+def scanned_records(
+    objects: Column | LinesInFile, places: Numbers, names: tuple[str, ...], scan: Scan
+) -> Records:
+    digests, tokens, rows = as_digests(scan.digests), list(map(bytes, scan.tokens)), None
+    doubtful = (
+        np.unique(scan.doubtful)
+        if set(names).isdisjoint(_RESERVED_KEYS)
+        else np.arange(len(places))
     )
-    digests, rows = as_digests(hashed), None
-    troubled += _past_limits(objects)
-    if len(reserved_keys) <= len(CONTROL_FIELDS):
-        troubled += range(len(objects))
-    mended, rejects = _mend_all(objects, places, sorted(set(troubled)))
-    if troubled:
-        # Mended records are added at the end, and `rows` puts each in its place.
-        rows = np.arange(len(objects))
-        rows[troubled] = -1
-        rows[list(mended)] = len(objects) + np.arange(len(mended))
-        places, rows = places[rows >= 0], rows[rows >= 0]
-        lines = list(map(json_text.without_control_fields, mended.values()))
-        more = SCAN_POOL.pick(columns.from_bytes(list(mended.values())), names)[1]
+    rejects: list[Reject] = []
+    if len(doubtful):
+        lines = dict(
+            zip(doubtful.tolist(), as_column(objects.take(doubtful)).to_pylist(), strict=True)
+        )
+        usable, rejects = _mend_all(lines, places)
+        cleaned = {row: json_text.without_control_fields(line) for row, line in usable.items()}
+        mended = {row: line for row, line in cleaned.items() if line != lines[row]}
+        kept = np.setdiff1d(np.arange(len(places)), list(lines.keys() - usable.keys()))
+        # What was looked at again is added at the end, and `rows` puts each in its place.
+        rows = _with_added(len(places), usable)[kept]
+        more = _scan(columns.from_bytes(list(usable.values())), names).tokens
         tokens = list(map(b"".join, zip(tokens, more, strict=True)))
-        objects = pa.concat_arrays([objects, columns.from_bytes(lines)]).take(rows)
-        digests = np.concatenate([digests, digests_of(lines)])[rows]
+        if mended:
+            objects = pa.concat_arrays(
+                [as_column(objects), columns.from_bytes(list(mended.values()))]
+            )
+            digests = np.concatenate([digests, digests_of(mended.values())])
+        order = _with_added(len(places), mended)[kept]
+        objects, digests, places = objects.take(order), digests[order], places[kept]
     values = partial(_values, objects, dict(zip(names, tokens, strict=True)), rows)
     return Records(objects, digests, places, values, rejects)
 
 
-def _may_alarm(objects: Column) -> bool:
-    """Whether any string begins with an underscore or an escape. Alarms cost a fifth more time."""
-    data = columns.data_of(objects)
-    starts = np.frombuffer(b'"_"\\', np.uint16)
-    pairs = (np.frombuffer(it, np.uint16, len(it) // 2) for it in (data, data[1:]))
-    return any((it == start).any() for it in pairs for start in starts)
+def _with_added(count: int, added: Collection[int]) -> Numbers:
+    rows = np.arange(count)
+    rows[list(added)] = count + np.arange(len(added))
+    return rows
 
 
-def _mend_all(
-    objects: Column, places: Numbers, rows: list[int]
-) -> tuple[dict[int, bytes], list[Reject]]:
+def _mend_all(lines: dict[int, bytes], places: Numbers) -> tuple[dict[int, bytes], list[Reject]]:
     mended, rejects = {}, []
-    for row in rows:
-        line = objects[row].as_py()
+    for row, line in lines.items():
         try:
             if usable := _mended(line):
                 mended[row] = usable
         except BadJson as error:
             rejects.append(Reject(int(places[row]), [str(error)], line.decode(errors="replace")))
     return mended, rejects
-
-
-def _past_limits(objects: Column) -> list[int]:
-    """Rows with a fault that decoding does not notice."""
-    sizes = columns.sizes_of(objects)
-    long_rows = np.flatnonzero(sizes > 2 * NESTING_LEVELS)
-    rows = long_rows[sizes[long_rows] > RECORD_BYTES].tolist()
-    if len(long_rows):
-        data = np.frombuffer(columns.data_of(objects), np.uint8)
-        opening = np.flatnonzero((data | 0x20) == ord("{"))
-        counts = np.diff(opening.searchsorted(np.r_[0, sizes.cumsum()]))
-        crowded = np.flatnonzero(counts > NESTING_LEVELS).tolist()
-        rows += [row for row in crowded if json_text.is_too_deep(objects[row].as_py())]
-    try:
-        objects.cast(columns.TEXT)
-    except pa.ArrowInvalid:
-        rows += [row for row, line in enumerate(objects.to_pylist()) if not line.isascii()]
-    return list(rows)
 
 
 def _mended(line: bytes) -> bytes | None:
@@ -111,11 +114,13 @@ def _mended(line: bytes) -> bytes | None:
     return None if json_text.is_meta(line) else line
 
 
-def _values(objects: Column, tokens: dict[str, bytes], rows: Numbers | None, path: str) -> Column:
+def _values(
+    objects: Column | LinesInFile, tokens: dict[str, bytes], rows: Numbers | None, path: str
+) -> Column:
     """A key that is spelled like the whole path comes before a nested one."""
     head, _, rest = path.partition(".")
     if path not in tokens:
-        return values_at(objects.to_pylist(), path)
+        return values_at(as_column(objects).to_pylist(), path)
     texts = _texts(_token_column(tokens[path], rows))
     if rest and texts.null_count:
         texts = pc.coalesce(texts, values_at(_token_column(tokens[head], rows).to_pylist(), rest))

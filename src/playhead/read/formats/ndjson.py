@@ -4,40 +4,69 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pyarrow.compute as pc
+import xxhash
 
-from playhead.core import columns
-from playhead.core.columns import Column
+from playhead.core import columns, json_text
 from playhead.core.errors import BadInput
-from playhead.core.json_text import TOO_LARGE
 from playhead.core.limits import MEGABYTE, RECORD_BYTES
-from playhead.read.files import DataFile
-from playhead.read.formats.json_records import json_records
-from playhead.read.records import ParseJob, ReadSettings, Records
+from playhead.read.files import DataFile, Reading
+from playhead.read.formats.json_records import keys_to_scan, scanned_records
+from playhead.read.json_scan import Scan, scan_lines
+from playhead.read.pool import map_in_order
+from playhead.read.records import ParseJob, ReadSettings
+from playhead.read.scan_pool import SCAN_POOL
+from playhead.tape.checksums import PAGE_BYTES
+from playhead.tape.format import Piece
+from playhead.tape.source import FileChanged, LinesInFile, OpenFile, Pages
 
-PIECE_BYTES = 4 * MEGABYTE
+PIECE_BYTES = 8 * MEGABYTE
 
 
 def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
-    line = 1
-    with file.path.open("rb") as stream:
-        while True:
-            start = stream.tell()
-            block = stream.read(PIECE_BYTES)
-            if b"\n" not in block:
-                block += stream.readline(RECORD_BYTES)
-                if len(block) >= PIECE_BYTES + RECORD_BYTES:
-                    raise BadInput(f"{file.name}:{line}: {TOO_LARGE}. Is there one record a line?")
-            if not block:
-                return
-            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
-            offsets = np.r_[0, ends if len(ends) else len(block)]
-            stream.seek(start + offsets[-1])
-            places = np.arange(line, line + len(offsets) - 1)
-            line += len(places)
-            yield partial(_parse, columns.cut(block, offsets), places, settings)
+    reading = file.reading or Reading(0, file.size, 1)
+    source, keys, line = file.opened, keys_to_scan(settings.fields), reading.line
+    path = str(file.path.absolute())
+
+    def scan(edges: tuple[int, int]) -> tuple[int, int, Scan]:
+        return *edges, SCAN_POOL.run(edges[1] - edges[0], scan_lines, path, *edges, *keys)
+
+    for start, stop, found in map_in_order(scan, _pieces(source, reading.start, reading.stop)):
+        leads, sizes, trails = (
+            np.frombuffer(it, np.uintc) for it in (found.leads, found.sizes, found.trails)
+        )
+        offsets = columns.offsets_from(leads + sizes + trails)
+        if offsets[-1] != stop - start:
+            raise FileChanged.while_read(file.name)
+        places = np.arange(line, line + len(sizes))
+        line += len(sizes) - (bytes(source.read(stop - 1, 1)) != b"\n")
+        if line == places[-1] and stop < reading.stop:
+            if offsets[-1] - offsets[-2] <= RECORD_BYTES:
+                raise FileChanged.while_read(file.name)
+            too_large = f"{json_text.TOO_LARGE}. Is there one record a line?"
+            raise BadInput(too_large, place=file.name, line=int(places[-1]))
+        pages = Pages(start, stop - start, bytes(found.checksums))
+        reading.pieces.append(Piece(start, stop, line, xxhash.xxh3_64_intdigest(pages.checksums)))
+        lines = LinesInFile(source, file.name, pages, offsets[:-1] + leads, sizes.astype(np.int64))
+        yield partial(scanned_records, lines, places, keys[0], found)
 
 
-def _parse(lines: Column, places: columns.Numbers, settings: ReadSettings) -> Records:
-    trimmed = pc.ascii_trim_whitespace(lines.view(columns.TEXT)).view(columns.BYTES)
-    return json_records(trimmed, places, settings.fields)
+def _pieces(source: OpenFile, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """Each ends with a line, but for one that is far past the limit, at which they stop."""
+    while start < stop:
+        end = min(start + PIECE_BYTES - 1, stop)
+        for _ in range(RECORD_BYTES // PAGE_BYTES + 2):
+            part, newline, _ = bytes(source.read(end, min(PAGE_BYTES, stop - end))).partition(b"\n")
+            end += len(part + newline)
+            if newline or not part:
+                break
+        else:
+            stop = end
+        yield start, (start := end)
+
+
+def is_whole_record(line: bytes) -> bool:
+    """No more can be added to a JSON object that is closed."""
+    try:
+        return json_text.checked(line).rstrip().endswith(b"}")
+    except json_text.BadJson:
+        return False

@@ -1,0 +1,109 @@
+"""A block's rows as they are stored: each column in as few bytes as its values need."""
+
+from typing import Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from playhead.core import columns
+from playhead.core.columns import Column, Numbers
+from playhead.tape.format import ROW
+
+_PLAIN_COLUMNS = ("payload", "key", "headers", "form")
+_TIME_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    """Integers as `least + unit * steps`. Where all are equal, no step is stored."""
+
+    least: int
+    unit: int = 1
+    dtype: str = ""
+    steps: bytes = b""
+
+    @classmethod
+    def of(cls, values: Numbers, unit: int = 1) -> Self:
+        least, most = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+        if least == most:
+            return cls(least)
+        dtype = np.min_scalar_type((most - least) // unit).newbyteorder("<")
+        steps = values - least if unit == 1 else (values - least) // unit
+        return cls(least, unit, dtype.str, steps.astype(dtype).tobytes())
+
+    def values(self) -> Numbers | int:
+        if not self.steps:
+            return self.least
+        return np.frombuffer(self.steps, self.dtype).astype(np.int64) * self.unit + self.least
+
+    def added_up(self, first: int, count: int) -> Numbers:
+        sums = np.empty(count, np.int64)
+        sums[0], sums[1:] = first, self.values()
+        return sums.cumsum(out=sums)
+
+
+class Index(msgspec.Struct, array_like=True):
+    """Times, places and offsets are kept as the step from each row to the next."""
+
+    count: int
+    first: tuple[int, int, int]
+    time: _Packed
+    place: _Packed
+    gap: _Packed  # from the end of an event's bytes to the start of the next one's
+    plain: list[_Packed]
+    compressed_keys: bytes
+    checksums: bytes  # of the pages of the events' bytes
+
+    @classmethod
+    def of(cls, rows: Numbers, keys: Column | None, checksums: bytes) -> Self:
+        times, places, offsets = (rows[it].astype(np.int64) for it in ("time", "place", "offset"))
+        steps = times[1:] - times[:-1]
+        return cls(
+            len(rows),
+            (int(times[0]), int(places[0]), int(offsets[0])),
+            _Packed.of(steps, grain_of(steps)),
+            _Packed.of(places[1:] - places[:-1]),
+            _Packed.of(offsets[1:] - (offsets + stored_sizes(rows))[:-1]),
+            [_Packed.of(np.ascontiguousarray(rows[name])) for name in _PLAIN_COLUMNS],
+            b"" if keys is None else pa.compress(columns.data_of(keys), "zstd", asbytes=True),
+            checksums,
+        )
+
+    def times(self) -> Numbers:
+        return self.time.added_up(self.first[0], self.count)
+
+    def rows(self) -> Numbers:
+        """Without their digests."""
+        rows = np.empty(self.count, ROW)
+        for name, column in zip(_PLAIN_COLUMNS, self.plain, strict=True):
+            rows[name] = column.values()
+        rows["time"], rows["place"] = self.times(), self.place.added_up(self.first[1], self.count)
+        before = columns.offsets_from(stored_sizes(rows))[:-1]
+        rows["offset"] = self.gap.added_up(self.first[2], self.count) + before
+        return rows
+
+    def keys(self, rows: Numbers) -> Column:
+        """Empty where an event has none."""
+        offsets = columns.offsets_from(np.maximum(rows["key"], 0))
+        size = int(offsets[-1])
+        return columns.cut(
+            (size and pa.decompress(self.compressed_keys, size, "zstd")) or b"", offsets
+        )
+
+
+def stored_sizes(rows: Numbers) -> Numbers:
+    """The bytes of each event's payload and headers."""
+    sizes: Numbers = np.maximum(rows["payload"], 0) + rows["headers"]
+    return sizes
+
+
+def marks_of(rows: Numbers) -> int:
+    """A sum that depends on the events' content and times, but not on their order."""
+    return int((rows["digest"][:, 0] ^ (rows["time"].view(np.uint64) * _TIME_SCRAMBLE)).sum())
+
+
+def grain_of(times: Numbers, grain: int = 10**9) -> int:
+    """The coarsest of 1 s, 1 ms, 1 µs and 1 ns, up to `grain`, in which all these are whole."""
+    while grain > 1 and (times // grain * grain != times).any():  # far quicker than a remainder
+        grain //= 1000
+    return grain

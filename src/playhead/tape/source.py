@@ -1,0 +1,99 @@
+"""Open files, and lines that are left where they lie in one."""
+
+import threading
+import weakref
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from playhead.core import columns
+from playhead.core.columns import Column, Numbers
+from playhead.core.errors import PlayheadError
+from playhead.tape.checksums import CHECKSUM_BYTES, PAGE_BYTES, page_checksums
+
+
+class FileChanged(PlayheadError):
+    """A file no longer holds what was read from it."""
+
+    @classmethod
+    def while_read(cls, name: str) -> Self:
+        return cls("keeps changing while it is read. Try again once it is written.", place=name)
+
+
+class OpenFile:
+    """It outlives a rename or removal. Reads are copies, not mappings, so memory stays flat."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("rb", buffering=0)
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self.size = self._file.seek(0, 2)
+
+    def read_into(self, view: memoryview, offset: int) -> int:
+        """How many bytes were there."""
+        with self._lock:
+            self._file.seek(offset)
+            count = self._file.readinto(view)
+            while count < len(view) and (more := self._file.readinto(view[count:])):
+                count += more
+        return count
+
+    def read(self, offset: int, size: int) -> memoryview:
+        view = np.empty(size, np.uint8).data
+        return view[: self.read_into(view, offset)]
+
+
+@dataclass(frozen=True)
+class Pages:
+    """A stretch of a file, and the checksum of each page of it."""
+
+    offset: int
+    size: int
+    checksums: bytes
+
+    def around(self, start: int, stop: int) -> "Pages":
+        """The whole pages that hold these bytes of the stretch."""
+        first, last = start // PAGE_BYTES, -(-stop // PAGE_BYTES)
+        return Pages(
+            self.offset + first * PAGE_BYTES,
+            min(last * PAGE_BYTES, self.size) - first * PAGE_BYTES,
+            self.checksums[first * CHECKSUM_BYTES : last * CHECKSUM_BYTES],
+        )
+
+    def read_into(self, view: memoryview, file: OpenFile) -> bool:
+        """Whether the file still holds the same bytes."""
+        is_there = file.read_into(view, self.offset) == self.size
+        return is_there and page_checksums(view) == self.checksums
+
+
+@dataclass(frozen=True)
+class LinesInFile:
+    """Stands for a column of lines, which is read only if somebody needs it."""
+
+    file: OpenFile
+    name: str
+    pages: Pages
+    offsets: Numbers  # in the pages
+    sizes: Numbers
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def take(self, rows: Numbers) -> Self:
+        return replace(self, offsets=self.offsets[rows], sizes=self.sizes[rows])
+
+    def column(self) -> Column:
+        if not len(self):
+            return columns.from_bytes([])
+        ends = self.offsets + self.sizes
+        pages = self.pages.around(int(self.offsets.min()), int(ends.max()))
+        data = np.empty(pages.size, np.uint8)
+        if not pages.read_into(data.data, self.file):
+            raise FileChanged.while_read(self.name)
+        return columns.excerpts(data, self.offsets - (pages.offset - self.pages.offset), self.sizes)
+
+
+def as_column(payloads: Column | LinesInFile) -> Column:
+    return payloads.column() if isinstance(payloads, LinesInFile) else payloads
