@@ -73,3 +73,12 @@ def test_inspect_takes_the_window_pace_and_pack_and_prints_json(playhead, scenar
     assert (facts["title"], facts["events"]) == (TITLE, 2)
     assert (facts["replay"]["seconds"], facts["replay"]["packed"]) == (1, True)
     assert [stream["name"] for stream in facts["streams"]] == ["[red]速度", "plain"]
+
+
+def test_a_data_file_is_listed_as_a_scenario(scenarios):
+    files = {"ships.csv": "seen\n2025-01-01\n", "c-good.ndjson": EVENT % 0, "README.md": "x"}
+    files["scenario.yaml"] = "streams: {ships: {time_field: seen}}"
+    for name, text in files.items():
+        (scenarios / name).write_text(text, encoding="utf-8")
+    found = {it.id: it.events for it in overview.overviews(str(scenarios), default_chain())}
+    assert found == {"a-broken": None, "b-empty": None, "c-good": 3, "c-good.ndjson": 1, "ships": 1}

@@ -141,3 +141,46 @@ def test_the_four_day_silence_of_a_public_log_is_shown():
     page = str(facts_page(facts, shortens_silences=False))
     assert "Longest silence  4 d 1 h" in page
     assert "--max-gap" in page
+
+
+@pytest.fixture
+def meters(tmp_path):
+    files = {
+        "meters-2025-03-18.csv": "timestamp;kwh;zip;id\n18.03.2025 05:30;1,5;33100;7\n",
+        "meters-2025-03-19.csv": "timestamp;kwh;zip;id\n19.03.2025 05:30;2,5;00100;8\n",
+        "scenario.yaml": "types: {id: text}\nignore: '*.tmp'",
+        "README.md": "x",
+        "a.tmp": "x",
+    }
+    (tmp_path / "meters").mkdir()
+    for name, text in files.items():
+        (tmp_path / "meters" / name).write_text(text, "utf-8")
+    return tmp_path / "meters"
+
+
+def test_each_column_has_its_type_and_the_cell_that_decided_it(meters):
+    lines = str(facts_page(inspected(meters), shortens_silences=False)).splitlines()
+    assert {" ".join(line.split()) for line in lines} >= {
+        "meters kwh number '1,5' at meters-2025-03-18.csv:2",
+        "meters zip text '00100' at meters-2025-03-19.csv:2",
+        "meters id text scenario.yaml",
+        "The numbers of meters have a decimal comma.",
+        "The dates of meters have the day first.",
+        "a document README.md",
+        "ignored a.tmp",
+    }
+
+
+def test_the_shaped_replay_is_described_and_no_masked_cell_shown(meters, monkeypatch):
+    monkeypatch.setenv("PLAYHEAD_MASK_KEY", "a key of some length for this test")
+    shape = {"where": ["kwh>2"], "copies": 3, "key": "id", "rename_stream": ["meters=test"]}
+    facts = inspected(meters, mask=["zip"], **shape)
+    assert [(it.name, it.events, it.time_fields) for it in facts.streams] == [
+        ("test", 3, ["timestamp"])
+    ]
+    assert "00100" not in repr(facts)
+
+
+def test_scenario_yaml_shapes_a_replay_unless_an_option_does(meters):
+    (meters / "scenario.yaml").write_text("ignore: '*.tmp'\ncopies: 4\nkey: id", "utf-8")
+    assert [inspected(meters, **it).events for it in ({}, {"copies": 1})] == [8, 2]

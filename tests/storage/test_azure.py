@@ -4,15 +4,20 @@ import json
 import re
 import subprocess
 import uuid
+from pathlib import Path
 from urllib.parse import quote
 
+import pyarrow.parquet as pq
 import pytest
 import requests
 import trustme
 from azure.identity import ManagedIdentityCredential
+from deltalake import DeltaTable, write_deltalake
 
 from playhead.api import BadInput, ReplayOptions, load
 from playhead.read import blob_storage
+from tests.engine.delta_tables import actions, delete_by_vector, rows
+from tests.engine.support import at
 from tests.programs import node_and_package
 from tests.standins import wait_until
 
@@ -159,3 +164,40 @@ def test_an_account_in_one_of_the_clouds_is_read_at_its_blob_endpoint(monkeypatc
         assert endpoint == "https://account.blob.standin.test"
     with pytest.raises(BadInput, match="gets no token"):
         blob_storage.endpoint_for("account.dfs.standin.test.other.test")
+
+
+def test_onelake_is_read_at_its_blob_endpoint(monkeypatch):
+    monkeypatch.setattr(blob_storage, "ONELAKE_DOMAIN", "lake.test")
+    for name in ("onelake", "westeurope-onelake"):
+        assert (
+            blob_storage.endpoint_for(f"{name}.dfs.lake.test") == f"https://{name}.blob.lake.test"
+        )
+    with pytest.raises(BadInput, match="gets no token"):
+        blob_storage.endpoint_for("onelake.dfs.lake.test.other.test")
+
+
+def test_a_window_of_a_lakehouse_fetches_only_what_it_needs(azurite, playhead, identity, tmp_path):
+    lake, container = tmp_path / "plant.Lakehouse", uuid.uuid4().hex
+    table = lake / "Tables/pumps"
+    write_deltalake(table, rows(50, site=["a b"]), partition_by=["site"])
+    write_deltalake(table, rows(0, 1, 2, site=["a b"] * 3), mode="overwrite")
+    DeltaTable(table).create_checkpoint()
+    write_deltalake(table, rows(9000, site=["a b"]), mode="append")
+    delete_by_vector(table, actions(table, "add")[1], [1])
+    (lake / "Files").mkdir()
+    for second in (3, 9001):
+        pq.write_table(rows(second), lake / f"Files/{second}.parquet")
+    azurite.put(container, restype="container")
+    for file in filter(Path.is_file, lake.rglob("*")):
+        azurite.put(f"{container}/{file.relative_to(tmp_path).as_posix()}", file.read_bytes())
+    seen, url = len(azurite.log()), f"abfss://{container}@{azurite.host}/{lake.name}"
+    window = "--end", at(60), "--client-id", "reader"
+    result = playhead("inspect", "--scenario", url, "--json", *window, env=azurite.settings)
+    assert result.returncode == 0, result.stderr
+    facts = json.loads(result.stdout)
+    assert {it["name"]: it["events"] for it in facts["streams"]} == {"Files": 1, "pumps": 2}
+    assert facts["files_outside_window"] == 2
+    fetched = re.findall(r'"GET \S+/Tables/pumps/(\S+)', azurite.log()[seen:])
+    assert len([it for it in fetched if it.startswith("site")]) == 1
+    assert f"_delta_log/{0:020}.json" not in fetched
+    assert {request[1] for request in identity.requests} == {"reader"}

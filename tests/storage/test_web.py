@@ -126,3 +126,8 @@ def test_a_wrong_url_is_bad_input(server):
         events(f"{server.url}-off")
     with pytest.raises(BadInput, match=r"cannot be opened: .*nowhere"):
         events("nowhere://a/b")
+
+
+def test_a_window_is_found_on_a_server_that_gives_no_ranges(server):
+    options = ReplayOptions(scenario=server.url, stream=["table"], start="2025-01-01T00:00:03Z")
+    assert len(merge(load(options, window_only=True))) == 1

@@ -14,7 +14,7 @@ from playhead.core.options import (
     ShapeOptions,
     WindowOptions,
 )
-from playhead.targets.shared_options import HubOptions
+from playhead.targets.eventhub.options import HubOptions
 
 
 @command(
@@ -43,7 +43,7 @@ def inspect_command(given: CliInput) -> None:
 
     loaded = load(options, chosen_identity(given), Progress().loading, window_only=True)
     schedule = prepare(loaded)
-    for note in loaded.notes:
+    for note in (*loaded.notes, *schedule.notes):
         say(worded(note))
     if schedule.window.whole and not schedule.timeline:
         say(f"The window holds no events. They run from {time_range(schedule.window.whole)}.")

@@ -8,12 +8,12 @@ from playhead.core.options.shaping import parse_pair
 from playhead.core.stream import Stream
 from playhead.core.text import iso_time
 from playhead.core.times.time_format import SECOND
+from playhead.edit.fields import column_named
 from playhead.inspection.demand import Demand, demand_of
 from playhead.inspection.streams import Sizes, Tally, tally
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.read.decisions import ColumnType, Decisions
-from playhead.read.formats.tables import column_named
 from playhead.read.tape_builder import SourceTape
 from playhead.stages import Loaded
 
@@ -138,10 +138,10 @@ def _stream_facts(
 
 
 def _column(name: str, kind: ColumnType, stream: Stream) -> ColumnFacts:
-    cell = kind.cell
     is_masked = any(column_named([name], it) or it.startswith(f"{name}.") for it in stream.masked)
-    text = None if cell is None or is_masked else cell.text
-    return ColumnFacts(name, kind.type, kind.stated, text, cell.place if cell else None)
+    cell = None if is_masked else kind.cell
+    text, place = (cell.text, cell.place) if cell else (None, None)
+    return ColumnFacts(name, kind.type, kind.stated, text, place)
 
 
 def _contents(timeline: Timeline, tally: Tally, row: int) -> Contents:

@@ -76,9 +76,9 @@ def _columns(page: Page, facts: Facts) -> None:
 
 
 def _why(column: ColumnFacts) -> str:
-    if column.stated or column.place is None:
-        return "scenario.yaml" if column.stated else "-"
-    return f"{'(masked)' if column.cell is None else repr(column.cell)} at {column.place}"
+    if column.stated:
+        return "scenario.yaml"
+    return f"{column.cell!r} at {column.place}" if column.place else "-"
 
 
 def _passed_over(page: Page, facts: Facts) -> None:

@@ -193,6 +193,6 @@ def _check_manifest_name(name: str, entries: Sequence[Entry]) -> None:
         raise BadInput(f"is not read beside {MANIFEST_NAMES[0]}. Keep one of them.", place=name)
 
 
-def ignore_hint(file: str) -> Setting:
-    pattern = glob.escape(file).replace("'", "''")
-    return Setting("ignore", f"['{pattern}']", in_manifest=True)
+def ignore_hint(*files: str) -> Setting:
+    patterns = (glob.escape(file).replace("'", "''") for file in files)
+    return Setting("ignore", "['" + "', '".join(patterns) + "']", in_manifest=True)

@@ -45,7 +45,6 @@ class Loading:
         chosen = _choose(self._sources.streams, layout, is_complete=only is None)
         self._settings = {name: self._read_settings(name) for name in chosen}
         self._files = [(name, it) for name in chosen for it in self._sources.entries(name)]
-        self.is_partial = only is not None
         self.unread = 0  # files that lie outside the window
 
     def read(self, window: ReplayOptions | None = None) -> list[StreamTapes]:
@@ -53,7 +52,6 @@ class Loading:
         if window and (window.start or window.end):
             files = Pruning(self._sources, self._files, self._settings, self._runs).needed(window)
         self.unread = len(self._files) - len(files)
-        self.is_partial |= bool(self.unread)
         by_stream = self._opened(files)
         streams = []
         for name in self._settings:

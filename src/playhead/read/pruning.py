@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from typing import TypeAlias
 
-from playhead.core.errors import Explained, PlayheadError
+from playhead.core.errors import BadInput, PlayheadError
 from playhead.core.options import ReplayOptions
-from playhead.core.times.durations import parse_duration
-from playhead.core.times.instants import parse_instant
+from playhead.core.times.instants import parse_bound
 from playhead.core.times.time_format import EARLIEST, LATEST, SECOND
 from playhead.read.formats import FORMATS
 from playhead.read.formats.tables import partition_evidence
@@ -85,14 +84,13 @@ class Pruning:
         runs = self._read(needed, True)
         if any(run.from_start_of_play for run in runs):
             return self._files  # recorded times then count from the earliest of them all
-        origin = 0
-        if "+" in (options.start.strip()[:1], options.end.strip()[:1]):
-            origin = self._first_time(needed, min((run.first for run in runs), default=LATEST))
+        origin = cache(lambda: self._first_time(needed, runs))
         try:
-            start = _bound(options.start, origin, options.timezone, EARLIEST)
-            end = _bound(options.end, origin, options.timezone, LATEST)
-        except (ValueError, Explained):
+            start = parse_bound(options.start, "start", origin, options.timezone)
+            end = parse_bound(options.end, "end", origin, options.timezone)
+        except BadInput:
             return self._files  # the window stage says what is wrong
+        start, end = EARLIEST if start is None else start, LATEST if end is None else end
         since = EARLIEST if options.prime else start
         needed |= {it for it, (low, high) in self._ranges.items() if low < end and high >= since}
         for partition in self._partitions:
@@ -100,7 +98,11 @@ class Pruning:
         needed.update(self._deciding(needed))
         later = [it for it in self._ranges if it not in needed and self._ranges[it][0] >= end]
         # A lone event years before the rest is noticed only beside them.
-        if origin and later and min(self._ranges[it] for it in later)[0] > end + _YEAR:
+        if (
+            origin.cache_info().currsize
+            and later
+            and min(self._ranges[it] for it in later)[0] > end + _YEAR
+        ):
             needed.add(min(later, key=self._ranges.__getitem__))
         if not any(run.between(start, end) for run in self._read(needed, True)):
             # So that it can be said when there are events.
@@ -110,8 +112,9 @@ class Pruning:
                     needed.add(file)
         return needed
 
-    def _first_time(self, needed: set[File], first: int) -> int:
+    def _first_time(self, needed: set[File], known: list[SortedSegment]) -> int:
         """An offset counts from the first event, so the file that has it is needed too."""
+        first = min((run.first for run in known), default=LATEST)
         tables = self._ranges.keys() - {file for it in self._partitions for file in it}
         for files in (*self._partitions, sorted(tables, key=self._ranges.__getitem__)):
             for file in files:
@@ -122,7 +125,7 @@ class Pruning:
                 first = min([first, *(run.first for run in runs)])
                 if runs and file not in tables:
                     break
-        return first
+        return 0 if first == LATEST else first
 
     def _written_late(self, partition: list[File], end: int) -> list[File]:
         """After an outage, a file has messages that are older than its name."""
@@ -151,10 +154,3 @@ class Pruning:
 def _instant(text: str) -> int:
     year, month, day, hour, minute, second, *_ = *map(int, text.split("/")), 0
     return int(datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()) * SECOND
-
-
-def _bound(text: str, origin: int, zone: str, default: int) -> int:
-    if not (text := text.strip()):
-        return default
-    is_offset = text.startswith("+")
-    return origin + parse_duration(text[1:]) if is_offset else parse_instant(text, zone, "start")

@@ -51,7 +51,9 @@ class Sources:
         topic = folder or self._layout.scenario.id
         settings = self._layout.settings(topic)
         try:
-            messages = messages_among(self._folder, entries, settings, is_among_data=folder in with_data)
+            messages = messages_among(
+                self._folder, entries, settings, is_among_data=folder in with_data
+            )
         except (PlayheadError, OSError) as error:
             if folder:
                 self.streams[topic].problem = error

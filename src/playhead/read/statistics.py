@@ -11,9 +11,9 @@ from pyarrow import types
 from playhead.core.columns import Column
 from playhead.core.errors import Explained
 from playhead.core.times.time_format import SECOND
+from playhead.edit.fields import column_named
 from playhead.read.files import DataFile
 from playhead.read.formats.arrow_json import plain_texts
-from playhead.read.formats.tables import column_named
 from playhead.read.records import ReadSettings
 
 TimeRange: TypeAlias = tuple[int, int]
@@ -58,10 +58,10 @@ def _between(values: Column | None, settings: ReadSettings) -> TimeRange | None:
 
 
 def parquet_time_range(file: DataFile, settings: ReadSettings) -> TimeRange | None:
-    """Only the footer is read. A fault is left for the reader to report."""
+    """Only the footer is read. A fault, of whatever store, is left for the reader to report."""
     import pyarrow.parquet
 
-    with suppress(pa.ArrowException, OSError), file.folder.open(file.entry) as stream:
+    with suppress(Exception), file.folder.open(file.entry) as stream:
         footer = pyarrow.parquet.read_metadata(stream)
         schema = footer.schema.to_arrow_schema()
         names = [*schema.names, *file.partitions]

@@ -5,20 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from playhead.core.credentials import SignIn
-from playhead.core.errors import BadInput, Setting, Words
+from playhead.core.errors import BadInput, Words
 from playhead.core.options import LoadOptions, ReplayOptions
 from playhead.core.stream import Stream
 from playhead.core.text import counted, listing
 from playhead.read.decisions import Decisions
 from playhead.read.enclosing import manifest_for
 from playhead.read.files import FileChanged
-from playhead.read.formats.tables import column_named
+from playhead.read.idle_options import refuse_idle_manifest, refuse_idle_options
 from playhead.read.layout import OUTSIDE, Layout, ignore_hint, lay_out
-from playhead.read.loading import Loading
+from playhead.read.loading import Loading, StreamTapes
 from playhead.read.manifest import Manifest
 from playhead.read.outputs import refuse_outputs_in_scenario
 from playhead.read.rejects import write_rejects
-from playhead.read.scenarios import Scenario, find_scenario, suggestion
+from playhead.read.scenarios import Scenario, find_scenario
 from playhead.read.tape_builder import SourceTape, TapeBuilder
 from playhead.tape.cache import Cache
 
@@ -71,16 +71,27 @@ def load(
     def attempt() -> Loaded:
         layout = lay_out(scenario, manifest_for(scenario), options)
         builder.unfinished.clear()
-        return _load(layout, builder, Loading(layout, builder, files, decisions), window_only)
+        loading = Loading(layout, builder, files, decisions)
+        streams = loading.read(_options_of(layout) if window_only else None)
+        try:
+            if files is None:
+                refuse_idle_options(streams, layout)
+        except BadInput:
+            if not loading.unread:
+                raise
+            # Only files outside the window may have the field.
+            refuse_idle_options(streams := loading.read(), layout)
+        loaded = _loaded(layout, streams)
+        loaded.unfinished, loaded.unread = sorted(set(builder.unfinished)), loading.unread
+        return loaded
 
     builder = TapeBuilder(Cache(), on_events, growing)
     try:
         scenario = find_scenario(options.scenario, options.scenarios_dir, sign_in)
         loaded = _steadily(attempt)
     except OSError as error:
-        raise BadInput(
-            f"{error.strerror or error}.", place=str(error.filename or options.scenario)
-        ) from None
+        place = str(error.filename or options.scenario)
+        raise BadInput(f"{error.strerror or error}.", place=place) from None
     except UnicodeEncodeError as error:
         raise BadInput("this name is not UTF-8. Rename it.", place=ascii(error.object)) from None
     finally:
@@ -89,7 +100,7 @@ def load(
         rejects = Path(options.rejects or f"{scenario.id}.rejects.ndjson").absolute()
         write_rejects(loaded.tapes, rejects)
         loaded.rejects_file = str(rejects)
-    _refuse_idle_options(loaded, options)
+        _refuse_only_bad_records(loaded)
     return loaded
 
 
@@ -104,7 +115,9 @@ def load_found(
     try:
         layout = lay_out(scenario, manifest, options)
         layout.leave_out(without)
-        return _load(layout, builder, Loading(layout, builder), window_only=False)
+        streams = Loading(layout, builder).read()
+        refuse_idle_manifest(streams, layout)
+        return _loaded(layout, streams)
     finally:
         builder.close()
 
@@ -116,80 +129,36 @@ def _steadily(attempt: Callable[[], Loaded]) -> Loaded:
     return attempt()
 
 
-def _load(layout: Layout, builder: TapeBuilder, loading: Loading, window_only: bool) -> Loaded:
-    manifest = layout.manifest
-    options = ReplayOptions.of(manifest.replay_shape(), layout.options)
-    found = loading.read(options if window_only else None)
-    tapes = [tape for it in found for tape in it.tapes]
-    loaded = Loaded(layout.scenario.id, [it.stream for it in found], tapes, options, manifest.title)
-    loaded.decisions = {it.stream.name: it.decisions for it in found}
-    loaded.unfinished = sorted(set(builder.unfinished))
+def _options_of(layout: Layout) -> ReplayOptions:
+    return ReplayOptions.of(layout.manifest.replay_shape(), layout.options)
+
+
+def _loaded(layout: Layout, streams: Sequence[StreamTapes]) -> Loaded:
+    loaded = Loaded(
+        layout.scenario.id,
+        [it.stream for it in streams],
+        [tape for it in streams for tape in it.tapes],
+        _options_of(layout),
+        layout.manifest.title,
+    )
+    loaded.decisions = {it.stream.name: it.decisions for it in streams}
     loaded.passed_over = dict(sorted(layout.passed_over.items()))
-    loaded.unread, loaded.release_names = loading.unread, layout.release_names
+    loaded.release_names = layout.release_names
     if outside := [name for name, why in loaded.passed_over.items() if why == OUTSIDE]:
-        loaded.notes.append(
-            (
-                f"Not played, since {OUTSIDE}: {listing(outside, 3)}. To say that this is meant, "
-                "name such files as in ",
-                ignore_hint(outside[0]),
-                ".",
-            )
+        told = f"Not played, since {OUTSIDE}: {listing(outside, 3)}. If that is meant, put "
+        folders = sorted(
+            {"/".join(name.split("/")[: 1 + name.startswith("data/")]) for name in outside}
         )
-    if layout.is_complete and not (loading.is_partial or options.stream or options.exclude_stream):
-        _refuse_idle_types(manifest, loaded.decisions)
-    for it in found:
-        entry = manifest.streams.get(it.stream.name)
-        if entry and entry.key and not options.key and _is_unkeyed(it.tapes):
-            raise BadInput(
-                f"streams.{it.stream.name}.key: no record has a field {entry.key!r}.",
-                place="scenario.yaml",
-            )
+        loaded.notes.append((told, ignore_hint(*folders), "."))
     return loaded
 
 
-def _refuse_idle_types(manifest: Manifest, decisions: Mapping[str, Decisions]) -> None:
-    every = [column for it in decisions.values() for column in it.columns]
-    for key, types, columns in (
-        ("types", manifest.types, every),
-        *(
-            (f"streams.{name}.types", entry.types, list(decisions[name].columns))
-            for name, entry in manifest.streams.items()
-        ),
-    ):
-        for name in (it for it in types if column_named(columns, it) is None):
-            raise BadInput(
-                f"{key}: there is no CSV column {name!r}",
-                *suggestion(name, set(columns), "", "The columns are"),
-                place="scenario.yaml",
-            )
-
-
-def _is_unkeyed(tapes: Sequence[SourceTape]) -> bool:
-    footers = [it.tape.footer for it in tapes if it.tape.footer.runs]
-    return bool(footers) and not any(footer.keyed for footer in footers)
-
-
-def _refuse_idle_options(loaded: Loaded, options: LoadOptions) -> None:
-    """An option that took no effect is most likely misspelt."""
+def _refuse_only_bad_records(loaded: Loaded) -> None:
     if not any(it.tape.footer.runs for it in loaded.tapes):
-        if loaded.skipped:
-            first = next(it for it in loaded.tapes if it.tape.footer.rejected)
-            reject = first.tape.rejects()[0]
-            raise BadInput(
-                f"Every record is bad ({counted(loaded.skipped, 'record')}). The first is "
-                f"{first.place(reject.place)}: ",
-                *reject.words,
-            )
-        return
-    if options.key and _is_unkeyed(loaded.tapes):
-        raise BadInput(f"no record has a field {options.key!r}. Check its spelling.", option="key")
-    if all(it.messages for it in loaded.tapes):
-        for name in ("time_field", "time_format", "time_origin"):
-            if getattr(options, name):
-                raise BadInput(
-                    "message folders are timed by their file names. To read the files as a "
-                    "stream instead, use ",
-                    Setting("read_as", "records"),
-                    ".",
-                    option=name,
-                )
+        first = next(it for it in loaded.tapes if it.tape.footer.rejected)
+        reject = first.tape.rejects()[0]
+        raise BadInput(
+            f"Every record is bad ({counted(loaded.skipped, 'record')}). The first is "
+            f"{first.place(reject.place)}: ",
+            *reject.words,
+        )

@@ -2,13 +2,19 @@
 
 from playhead.core.batch import Catalogue
 from playhead.order import Timeline
+from playhead.read.shaping import removed
 from playhead.stages.load import Loaded
 
 
 def merge(loaded: Loaded) -> Timeline:
     """Order events by time, then stream name, then file name, then position in the file."""
     catalogue = Catalogue(
-        loaded.scenario, loaded.streams, loaded.skipped, loaded.rejects_file, loaded.options
+        loaded.scenario,
+        loaded.streams,
+        loaded.skipped,
+        loaded.rejects_file,
+        loaded.options,
+        removed=removed(loaded.tapes),
     )
     chosen = set(catalogue.names)
     runs = [run for source in loaded.tapes for run in source.runs() if run.stream in chosen]

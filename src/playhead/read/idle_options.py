@@ -1,0 +1,66 @@
+"""An option that took no effect is most likely misspelt."""
+
+from collections.abc import Sequence
+
+from playhead.core.errors import BadInput, Setting
+from playhead.core.options import ReplayOptions
+from playhead.edit.fields import column_named
+from playhead.read.layout import Layout
+from playhead.read.loading import StreamTapes
+from playhead.read.manifest import Manifest
+from playhead.read.scenarios import suggestion
+from playhead.read.shaping import refuse_idle_fields
+from playhead.read.tape_builder import SourceTape
+
+
+def refuse_idle_manifest(streams: Sequence[StreamTapes], layout: Layout) -> None:
+    """`streams` must have been read from all their files."""
+    options, manifest = ReplayOptions.of(layout.options), layout.manifest
+    # What scenario.yaml says at its top may be meant for a stream that is left out.
+    has_all = layout.is_complete and not (options.stream or options.exclude_stream)
+    if has_all:
+        _refuse_idle_types(streams, manifest)
+    tapes = [tape for it in streams for tape in it.tapes]
+    refuse_idle_fields(tapes, only=None if has_all else options)
+    for it in streams:
+        entry = manifest.streams.get(it.stream.name)
+        if entry and entry.key and not options.key and _is_unkeyed(it.tapes):
+            raise BadInput(
+                f"streams.{it.stream.name}.key: no record has a field {entry.key!r}.",
+                place="scenario.yaml",
+            )
+
+
+def refuse_idle_options(streams: Sequence[StreamTapes], layout: Layout) -> None:
+    """Also those that the console states for all its scenarios, and so does not check."""
+    refuse_idle_manifest(streams, layout)
+    options, tapes = layout.options, [tape for it in streams for tape in it.tapes]
+    if options.key and _is_unkeyed(tapes):
+        raise BadInput(f"no record has a field {options.key!r}. Check its spelling.", option="key")
+    for name in ("time_field", "time_format", "time_origin"):
+        if getattr(options, name) and tapes and all(it.messages for it in tapes):
+            raise BadInput(
+                "message folders are timed by their file names. To read the files as a stream "
+                "instead, use ",
+                Setting("read_as", "records"),
+                ".",
+                option=name,
+            )
+
+
+def _is_unkeyed(tapes: Sequence[SourceTape]) -> bool:
+    footers = [it.tape.footer for it in tapes if it.tape.footer.runs]
+    return bool(footers) and not any(footer.keyed for footer in footers)
+
+
+def _refuse_idle_types(streams: Sequence[StreamTapes], manifest: Manifest) -> None:
+    columns = {it.stream.name: set(it.decisions.columns) for it in streams}
+    stated = [("types", manifest.types, {name for it in columns.values() for name in it})]
+    stated += [(f"streams.{k}.types", v.types, columns[k]) for k, v in manifest.streams.items()]
+    for key, types, known in stated:
+        for name in (it for it in types if column_named(known, it) is None):
+            raise BadInput(
+                f"{key}: there is no CSV column {name!r}",
+                *suggestion(name, known, "", "The columns are"),
+                place="scenario.yaml",
+            )

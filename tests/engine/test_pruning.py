@@ -1,0 +1,128 @@
+"""A window passes over files that cannot hold it, and has the same events as without that."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import write_deltalake
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from playhead import api
+from playhead.core.errors import BadInput
+from playhead.stages import prepare
+from tests.engine.delta_tables import rows
+from tests.engine.support import at, timed, with_fixtures
+
+DAY = 86_400
+SPELLINGS = {
+    "instant": lambda times: times,
+    "seconds": lambda times: times.cast(pa.timestamp("s", "Europe/Helsinki")),
+    "local": lambda times: times.cast(pa.timestamp("ns")),
+    "epoch": lambda times: times.cast(pa.int64()),
+    "text": lambda times: pa.array([it.isoformat() for it in times.to_pylist()], pa.string()),
+}
+
+
+def parquet(*seconds, spelling="instant", **columns):
+    table = rows(*seconds, **columns)
+    table = table.set_column(0, "timestamp", SPELLINGS[spelling](table["timestamp"]))
+    pq.write_table(table, out := pa.BufferOutputStream(), row_group_size=2)
+    return bytes(out.getvalue())
+
+
+def windowed(folder, **options):
+    """The events, which must be those that all files give, and how many files were not read."""
+    options = api.ReplayOptions(scenario=str(folder), **options)
+    whole, pruned = (api.load(options, window_only=it) for it in (False, True))
+    assert events_of(pruned) == events_of(whole)
+    return [it["n"] for it in events_of(pruned)], pruned.unread
+
+
+def events_of(loaded):
+    batches = prepare(loaded).timeline.batches()
+    return [json.loads(line) for batch in batches for line in batch.tagged(b"").to_pylist()]
+
+
+def days(count=10, **how):
+    return {f"d/{day}.parquet": parquet(day * DAY, day * DAY + 60, **how) for day in range(count)}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_parquet_statistics_keep_files_out(scenario, spelling):
+    folder = scenario(days(spelling=spelling))
+    found, unread = windowed(folder, start=at(5 * DAY + 1), end=at(5 * DAY + 3600))
+    assert (found, unread) == ([5 * DAY + 60], 8 if spelling == "text" else 9)
+
+
+def test_a_delta_log_keeps_files_out_without_a_look_at_them(tmp_path):
+    mapping = {"delta.columnMapping.mode": "name"}
+    for day in range(4):
+        write_deltalake(tmp_path / "t", rows(day * DAY), mode="append", configuration=mapping)
+    window = {"start": at(2 * DAY), "end": at(2 * DAY + 1)}
+    assert windowed(tmp_path / "t", **window) == ([2 * DAY], 3)
+    for file in tmp_path.glob("t/**/*.parquet"):
+        if pq.read_table(file).column(1).to_pylist() != [2 * DAY]:
+            file.write_bytes(b"not read")
+    options = api.ReplayOptions(scenario=str(tmp_path / "t"), **window)
+    assert len(events_of(api.load(options, window_only=True))) == 1
+
+
+def test_an_offset_counts_from_the_first_event_that_the_filter_keeps(scenario):
+    found, unread = windowed(scenario(days()), where=[f"n>{DAY}"], start="+3d", end="+3d1s")
+    assert (found, unread) == ([4 * DAY + 60], 7)
+
+
+def test_priming_sees_every_earlier_file(scenario):
+    files = days(k=["a", "a"]) | {"d/x.parquet": parquet(30, k=["rare"])}
+    found, unread = windowed(scenario(files), key="k", prime=True, start=at(DAY * 3), end="+3d1s")
+    assert (found, unread) == ([30, 2 * DAY + 60, 3 * DAY], 6)
+
+
+def test_a_folder_s_type_is_decided_from_all_folders(scenario):
+    files = {f"zip={it}/a.parquet": parquet(n * DAY) for n, it in enumerate(["007", "1", "2"])}
+    assert windowed(scenario(files), start=at(2 * DAY)) == ([2 * DAY], 1)
+
+
+def test_a_field_that_only_other_files_have_is_not_misspelt(scenario):
+    folder = scenario(days(3) | {"d/x.parquet": parquet(0, rare=[1])})
+    assert windowed(folder, drop=["rare"], start=at(2 * DAY + 1))[0] == [2 * DAY + 60]
+    with pytest.raises(BadInput, match="no record has a field"):
+        api.load(api.ReplayOptions(scenario=str(folder), key="x", start="+2d"), window_only=True)
+
+
+def test_an_empty_window_still_knows_when_there_are_events(scenario):
+    options = api.ReplayOptions(scenario=str(scenario(days())), start=at(20 * DAY))
+    whole = api.merge(api.load(options, window_only=True))
+    assert (len(whole), whole.last - whole.first) == (4, (9 * DAY + 60) * 10**9)
+
+
+def test_beside_messages_with_offsets_no_file_is_passed_over(scenario):
+    folder = scenario(days(3) | {"t/0_a.json": '{"n": -1}'})
+    assert windowed(folder, start="+2d") == ([2 * DAY, 2 * DAY + 60], 0)
+
+
+def test_records_in_such_folders_are_never_passed_over_by_name(scenario):
+    folder = scenario({f"hub/0/2020/01/0{day}/00/00.json": timed(day) for day in (1, 2)})
+    assert windowed(folder, start=at(0), end=at(9)) == ([0, 0], 0)
+
+
+hours = st.integers(0, 200).map(lambda it: it * 3600)
+
+
+@seed(17)
+@settings(with_fixtures, max_examples=40, deadline=None)
+@given(
+    st.lists(st.lists(hours, max_size=4), min_size=1, max_size=5),
+    st.sampled_from(list(SPELLINGS)),
+    st.sampled_from(["", "Asia/Tokyo", "America/Denver"]),
+    st.tuples(hours, hours).map(sorted),
+    st.booleans(),
+)
+def test_any_window_has_the_same_events(scenario, files, spelling, zone, bounds, as_offsets):
+    folder = scenario(
+        {f"{n}/a.parquet": parquet(*it, spelling=spelling) for n, it in enumerate(files)}
+    )
+    start, end = (f"+{it}s" if as_offsets else at(it) for it in bounds)
+    windowed(folder, start=start, end=end, timezone=zone)
