@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import subprocess
 import sys
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from playhead import api
-from playhead.core.errors import BadInput, manifest_line, worded
+from playhead.core.errors import BadInput, PlayheadError, manifest_line, worded
 from playhead.read.names import FileName
 from playhead.read.outputs import refuse_outputs_in_scenario
 from tests.engine.support import at, ndjson, payload, replay, schedule_of, timed, times_of, write
@@ -342,3 +343,18 @@ def test_a_misspelt_name_gets_the_nearest_one(scenario):
 def test_a_type_for_a_column_that_is_not_there_is_refused(scenario):
     files = {"a.csv": f"timestamp,kwh\n{at(0)},1\n", "scenario.yaml": "types: {kwhs: text}"}
     refusal(scenario(files), r"types: there is no CSV column 'kwhs'(?s:.*)Did you mean kwh\?")
+
+
+@posix_only
+def test_a_limit_on_open_files_is_not_blamed_on_a_file(scenario):
+    folder = scenario({f"s{n}.csv": f"timestamp\n{at(n)}\n" for n in range(60)})
+    limited = 'ulimit -n 40 && exec "$0" -m playhead replay --scenario "$1"'
+    done = subprocess.run(["sh", "-c", limited, sys.executable, folder], capture_output=True)
+    # With fewer files open at once it may even succeed, and then it has every event.
+    assert (b"ulimit -n" in done.stderr) == (len(done.stdout.splitlines()) != 60)
+
+
+def test_an_unusable_home_is_not_blamed_on_the_input(scenario, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLAYHEAD_CACHE_DIR", str(write(tmp_path, {"home": ""}) / "home/.cache"))
+    with pytest.raises(PlayheadError, match=r"home.*PLAYHEAD_CACHE_DIR"):
+        replay(scenario({"a.json": array(0), "t/1_a.json": "{}"}))

@@ -128,6 +128,14 @@ def test_a_wrong_url_is_bad_input(server):
         events("nowhere://a/b")
 
 
+@pytest.mark.parametrize("etag", ['"{}"', ""])
+def test_each_file_is_fetched_once(server, files, etag):
+    files["log.json"] = b'[{"topic": "t", "offset": 0, "value": {"n": 7}}]'
+    server.etag = etag
+    assert len(events(server.url)) == 8
+    assert sorted(server.downloads) == sorted(set(server.downloads))
+
+
 def test_a_window_is_found_on_a_server_that_gives_no_ranges(server):
     options = ReplayOptions(scenario=server.url, stream=["table"], start="2025-01-01T00:00:03Z")
     assert len(merge(load(options, window_only=True))) == 1

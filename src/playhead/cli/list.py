@@ -4,7 +4,6 @@ from playhead.cli.app import show
 from playhead.cli.flags import CliInput, command
 from playhead.cli.json_output import JSON_FLAG, as_json, wants_json
 from playhead.cli.targets import chosen_identity
-from playhead.core.errors import BadInput
 from playhead.core.options import FolderOptions, IdentityOptions
 
 
@@ -18,9 +17,10 @@ def list_command(given: CliInput) -> None:
 
     from playhead.inspection.overview import overviews
     from playhead.inspection.views import list_page
+    from playhead.tape.cache import explained
 
     try:
         found = list(overviews(folder, chosen_identity(given)))
     except OSError as error:
-        raise BadInput(f"{error.strerror or error}.", place=str(error.filename or folder)) from None
+        raise explained(error, folder) from None
     show(as_json(found) if is_json else list_page(found))

@@ -1,5 +1,6 @@
 """Folders at fsspec URLs."""
 
+import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from playhead.read.storage import Entry, Folder, LocalFolder, is_hidden
 
 _AZURE_PROTOCOLS = ("abfs", "abfss", "az")
 _DEEPEST_WEB_FOLDER = 32
+_THIS_MACHINE = errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ class RemoteFolder:
         try:
             yield
         except Exception as error:
+            if isinstance(error, OSError) and error.errno in _THIS_MACHINE:
+                raise
             raise self._unreadable(error) from None
 
     def _unreadable(self, error: Exception) -> PlayheadError:

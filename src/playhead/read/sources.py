@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
 
-from playhead.core.errors import BadInput, PlayheadError
+from playhead.core.errors import BadInput
 from playhead.read.delta_log import delta_parts
-from playhead.read.files import DataFile, FileChanged
+from playhead.read.files import DataFile
 from playhead.read.formats import EXTENSIONS, FORMATS
 from playhead.read.formats.delta import DeltaFile, DeltaPart
 from playhead.read.formats.recognition import placed
@@ -20,6 +20,10 @@ from playhead.read.recognising import HEAD_BYTES, format_of
 from playhead.read.storage import Entry, LocalFolder, refuse_irregular
 from playhead.read.table_logs import Table, committed_by_spark
 from playhead.read.tape_builder import TapeBuilder
+from playhead.tape.source import FileChanged
+
+# Faults of one file, unlike those of this machine or of the way to a store.
+_FAULTS = BadInput, PermissionError
 
 
 @dataclass
@@ -54,7 +58,7 @@ class Sources:
             messages = messages_among(
                 self._folder, entries, settings, is_among_data=folder in with_data
             )
-        except (PlayheadError, OSError) as error:
+        except _FAULTS as error:
             if folder:
                 self.streams[topic].problem = error
                 return
@@ -89,7 +93,7 @@ class Sources:
             return [""]
         try:
             file = self.file(stream, entry)
-        except (PlayheadError, OSError):
+        except _FAULTS:
             return [""]  # it is raised again if the stream is played
         topics = FORMATS[file.format].topics
         if topics is None or topics is placed:

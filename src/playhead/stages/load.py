@@ -11,7 +11,6 @@ from playhead.core.stream import Stream
 from playhead.core.text import counted, listing
 from playhead.read.decisions import Decisions
 from playhead.read.enclosing import manifest_for
-from playhead.read.files import FileChanged
 from playhead.read.idle_options import refuse_idle_manifest, refuse_idle_options
 from playhead.read.layout import OUTSIDE, Layout, ignore_hint, lay_out
 from playhead.read.loading import Loading, StreamTapes
@@ -20,7 +19,8 @@ from playhead.read.outputs import refuse_outputs_in_scenario
 from playhead.read.rejects import write_rejects
 from playhead.read.scenarios import Scenario, find_scenario
 from playhead.read.tape_builder import SourceTape, TapeBuilder
-from playhead.tape.cache import Cache
+from playhead.tape.cache import Cache, explained
+from playhead.tape.source import FileChanged
 
 
 class Loaded:
@@ -90,8 +90,7 @@ def load(
         scenario = find_scenario(options.scenario, options.scenarios_dir, sign_in)
         loaded = _steadily(attempt)
     except OSError as error:
-        place = str(error.filename or options.scenario)
-        raise BadInput(f"{error.strerror or error}.", place=place) from None
+        raise explained(error, options.scenario) from None
     except UnicodeEncodeError as error:
         raise BadInput("this name is not UTF-8. Rename it.", place=ascii(error.object)) from None
     finally:
