@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from playhead.read.files import COMPRESSIONS
 from playhead.read.formats import EXTENSIONS
@@ -55,14 +56,15 @@ class FileName:
     rotation: str
     is_packed: bool
 
-    @classmethod
-    def of(cls, name: str) -> "FileName":
+    @staticmethod
+    @lru_cache(maxsize=2**15)  # each step of a load asks again
+    def of(name: str) -> "FileName":
         folders, slash, base = name.rpartition("/")
         unpacked, ending = _split(base)
         base = unpacked if ending in COMPRESSIONS else base
         rotated = _split(base)[1] not in EXTENSIONS and _ROTATED.fullmatch(base)
         live = rotated[1] if rotated else base
-        return cls(folders + slash, *_split(live), base[len(live) :], ending in COMPRESSIONS)
+        return FileName(folders + slash, *_split(live), base[len(live) :], ending in COMPRESSIONS)
 
     @property
     def is_part(self) -> bool:

@@ -119,13 +119,15 @@ class Sources:
         is_left_out = stream in options.exclude_stream or stream not in (options.stream or [stream])
 
         def head(size: int) -> bytes:
-            if is_left_out and not FileName.of(file.name).is_packed:
-                return self._folder.read([entry], size)[0]  # it is not worth a download
+            if (is_left_out or file.is_in_place) and not FileName.of(file.name).is_packed:
+                return self._folder.read([entry], size)[0]  # a file that is left out is not fetched
             return file.head(size)
 
         tell = partial(format_of, file.name, settings, head)
+        if not entry.etag:
+            return tell()
         key = "format", str(self._folder), entry.name, entry.etag, settings.format, settings.read_as
-        return self.cache.note(key, str, tell) if entry.etag else tell()
+        return self.cache.note(key, str, tell)
 
     def entries(self, stream: str) -> list[Entry]:
         """The files of a stream that is played, without those that a table's log leaves out."""
