@@ -23,7 +23,7 @@ EVENT = np.dtype(
     [
         ("position", "i8"),  # in the play order, counting on through the passes of a loop
         ("time", "i8"),  # event time, ns since 1970
-        ("id", "u8", 2),
+        ("id", "<u8", 2),
         ("offset", "f8"),  # scenario seconds from the start of play
         ("due", "f8"),  # on the timer; NaN where the pace sets no deadline
         ("stream", "i4"),  # index into the catalogue
@@ -122,11 +122,10 @@ class Batch:
         return self.catalogue.name_column.take(columns.row_numbers(self.events["stream"]))
 
     def event_ids(self) -> Column:
-        digits = self._id_digits()
-        return columns.cut(digits, np.arange(0, len(digits) + 1, _ID_WIDTH, dtype=np.int64))
+        return columns.cut_evenly(self._id_digits(), _ID_WIDTH)
 
     def _id_digits(self) -> bytes:
-        return binascii.hexlify(self.events["id"].astype("<u8").tobytes())
+        return binascii.hexlify(columns.pairs(self.events["id"]).tobytes())
 
     @property
     def is_message(self) -> Numbers:
@@ -156,10 +155,17 @@ class Batch:
             head = b"{" if (record := objects[0].as_py()) == b"{}" else record[:-1] + b","
             return columns.single(head + tag + self._id_digits() + tail)
         tags = self.catalogue.tags.take(columns.row_numbers(self.events["stream"]))
-        heads = pc.binary_replace_slice(objects, -1, 2**62, b",")
+        ends = np.empty(len(self), [("id", f"V{_ID_WIDTH}"), ("tail", f"V{len(tail)}")])
+        ends["id"], ends["tail"] = np.frombuffer(self._id_digits(), ends.dtype["id"]), tail
         if (is_empty := columns.sizes_of(objects) == len(b"{}")).any():
-            heads = pc.if_else(is_empty, pa.scalar(b"{", columns.BYTES), heads)
-        return columns.joined(heads, tags, self.event_ids(), tail)
+            objects = pc.if_else(is_empty, pa.scalar(b"{", columns.BYTES), objects)
+        lines = pc.binary_join_element_wise(
+            objects, columns.cut_evenly(ends.view(np.uint8), ends.itemsize), tags
+        )
+        # Each closing brace becomes a comma where it now lies, which saves a copy of every event.
+        braces = columns.offsets_of(lines)[:-1] + columns.sizes_of(objects) - 1
+        np.frombuffer(lines.buffers()[2], np.uint8)[braces[~is_empty]] = ord(",")
+        return lines
 
     def order_hashes(self) -> Numbers:
         """A number per event that is the same, on every machine, for events that keep order.

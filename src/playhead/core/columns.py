@@ -26,6 +26,10 @@ def cut(data: Any, offsets: Numbers) -> Column:
     return pa.Array.from_buffers(BYTES, len(offsets) - 1, buffers)
 
 
+def cut_evenly(data: Any, width: int) -> Column:
+    return cut(data, np.arange(0, len(data) + 1, width, dtype=np.int64))
+
+
 def excerpts(data: Any, starts: Numbers, sizes: Numbers) -> Column:
     """A column of copies of stretches of a buffer, which may lie in any order."""
     edges = np.empty(len(starts) * 2 + 1, np.int64)

@@ -8,9 +8,9 @@ from playhead.core import columns
 from playhead.core.columns import Numbers
 from playhead.tape.reader import SortedSegment
 
-SPAN_EVENTS = 32_768
+SPAN_EVENTS = 16_384
 # Each run in a span has a cost of its own, so a span over many runs is made larger.
-_EVENTS_PER_RUN, _MOST_GROWTH = 256, 4
+_EVENTS_PER_RUN, _MOST_GROWTH = 256, 8
 _SAMPLES_PER_SPAN = 512
 
 
@@ -44,7 +44,7 @@ class SpanIndex:
         is_instant = np.append(np.diff(self._cuts) == 1, False)
         crowded = np.flatnonzero(is_instant & (sizes > size))
         inner = (np.arange(self._starts[it], self._starts[it + 1], size) for it in crowded)
-        self.positions = np.unique(np.concatenate([self._starts, *inner]))
+        self.positions = _distinct([self._starts, *inner])
 
     def __len__(self) -> int:
         return len(self.positions) - 1
@@ -90,4 +90,11 @@ def _cut_times(runs: Sequence[SortedSegment], size: int) -> Numbers:
                 seen += len(times)
     cuts = np.sort(np.concatenate(samples))[:: max(size // stride, 1)]
     crowded = cuts[1:][cuts[1:] == cuts[:-1]]
-    return np.unique(np.concatenate([cuts, crowded + 1]))
+    return _distinct([cuts, crowded + 1])
+
+
+def _distinct(parts: list[Numbers]) -> Numbers:
+    """In order. `np.unique` would import `numpy.ma`, which takes longer than a small replay."""
+    values = np.sort(np.concatenate(parts))
+    distinct: Numbers = values[np.diff(values, prepend=values[0] - 1) > 0]
+    return distinct

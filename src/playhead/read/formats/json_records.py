@@ -52,7 +52,7 @@ def scanned_records(
 ) -> Records:
     digests, tokens, rows = as_digests(scan.digests), list(map(bytes, scan.tokens)), None
     doubtful = (
-        np.unique(scan.doubtful)
+        np.array(sorted(set(scan.doubtful)), np.int64)
         if set(names).isdisjoint(_RESERVED_KEYS)
         else np.arange(len(places))
     )
@@ -64,7 +64,7 @@ def scanned_records(
         usable, rejects = _mend_all(lines, places)
         cleaned = {row: json_text.without_control_fields(line) for row, line in usable.items()}
         mended = {row: line for row, line in cleaned.items() if line != lines[row]}
-        kept = np.setdiff1d(np.arange(len(places)), list(lines.keys() - usable.keys()))
+        kept = np.delete(np.arange(len(places)), list(lines.keys() - usable.keys()))
         # What was looked at again is added at the end, and `rows` puts each in its place.
         rows = _with_added(len(places), usable)[kept]
         more = _scan(columns.from_bytes(list(usable.values())), names).tokens
