@@ -1,4 +1,5 @@
-# Every deployment of Playhead. `playhead up` installs them, and so does `prefect deploy --all`.
+# Every deployment of Playhead. `playhead up` and `playhead deploy` install them.
+# So does `prefect deploy --all`, from this file or from your own copy of it.
 name: playhead
 
 # Workers have the package installed, so there is no code to fetch.
@@ -30,18 +31,14 @@ deployments:
   - name: scenario-loop
     description: >-
       Keep a scenario looping with live times. A scheduled run takes over from one that has
-      stopped, and is cancelled while another is sending.
+      stopped, and is Skipped while another is sending.
     entrypoint: playhead.flows.replay.replay
     work_pool: *pool
     tags: [playhead]
     parameters:
       pace: realtime
-      loop: true
-      retime: wall
-      checkpoint: scenario-loop
-    concurrency_limit:
-      limit: 1
-      collision_strategy: CANCEL_NEW
+      pacing: {loop: true, retime: wall}
+      delivery: {checkpoint: scenario-loop}
     schedules:
       - slug: keep-alive
         cron: "*/5 * * * *"
@@ -92,6 +89,12 @@ deployments:
     tags: [playhead]
     parameters:
       race_id: "2024_1"
+
+  - name: record
+    description: Record a Kafka topic or an event hub as a scenario, in a folder of the worker.
+    entrypoint: playhead.flows.record.record
+    work_pool: *pool
+    tags: [playhead]
 
   - name: slice
     description: One slice of a backfill. The limit holds for all backfills together.

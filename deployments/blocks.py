@@ -3,11 +3,11 @@
 Every Prefect process imports this module through its entry point, so it stays light.
 """
 
+import re
 from abc import ABC
 from collections.abc import Mapping
 from copy import copy
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from prefect.blocks.core import Block
@@ -15,17 +15,17 @@ from prefect.settings import get_current_settings
 from pydantic import ConfigDict, Field, HttpUrl, create_model, model_validator
 
 from playhead.core.credentials import Identity, SignIn, default_chain
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Invalid, Setting
 from playhead.core.options import validated
 from playhead.core.secrets import refuse_shared_keys
 from playhead.deployments.forms import NO_SHARED_KEY, title_of
 from playhead.targets import TARGETS, Target
-from playhead.targets.file.target import FileTarget
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
 
 BLOCK_VERSION = 1
+_ABSOLUTE = r"^($|[/~]|[A-Za-z]:[\\/]|\\\\)"  # on any system, as the worker's is not known
 _Version = Annotated[int, Field(description="Format of this block. Leave it as it is.")]
 
 
@@ -74,9 +74,14 @@ class CredentialsBlock(_PlayheadBlock):
     @model_validator(mode="after")
     def _client_id_fits(self) -> Self:
         if self.identity == "user-assigned" and not self.client_id:
-            raise ValueError("a user-assigned identity needs its client id")
+            raise Invalid("a user-assigned identity needs its client id.", option="client_id")
         if self.identity == "system-assigned" and self.client_id:
-            raise ValueError("a system-assigned identity has no client id: choose user-assigned")
+            raise Invalid(
+                "a system-assigned identity has none. Choose ",
+                Setting("identity", "user-assigned"),
+                ".",
+                option="client_id",
+            )
         return self
 
     def sign_in(self) -> SignIn:
@@ -102,19 +107,32 @@ class TargetBlock(_PlayheadBlock, ABC):
     @model_validator(mode="after")
     def _is_a_target(self) -> Self:
         target = self.target()
-        if isinstance(target, FileTarget) and not Path(target.output).expanduser().is_absolute():
-            raise ValueError("output must be an absolute path: a run's own folder is temporary")
+        for option in path_options(self.kind):
+            if not re.match(_ABSOLUTE, getattr(target, option)):
+                raise Invalid(
+                    "must be an absolute path: a run's own folder is temporary.", option=option
+                )
         return self
 
     def target(self) -> Target:
         return validated(self.kind, dict(self))
 
 
+def path_options(kind: type[Target]) -> list[str]:
+    """Those that name a file on the machine that sends."""
+    return [
+        name
+        for name, field in kind.model_fields.items()
+        if isinstance(extra := field.json_schema_extra, dict) and extra.get("format") == "path"
+    ]
+
+
 def _block_for(name: str, kind: type[Target]) -> type[TargetBlock]:
     fields: dict[str, Any] = {}
     for option, declared in kind.model_fields.items():
         field = copy(declared)
-        field.title, field.json_schema_extra = title_of(option), {**NO_SHARED_KEY}
+        rules = NO_SHARED_KEY | ({"pattern": _ABSOLUTE} if option in path_options(kind) else {})
+        field.title, field.json_schema_extra = title_of(option), rules
         fields[option] = (declared.annotation, field)
     credentials = Field(
         default_factory=CredentialsBlock,
@@ -140,4 +158,5 @@ def _block_for(name: str, kind: type[Target]) -> type[TargetBlock]:
 BLOCKS = {name: _block_for(name, kind) for name, kind in TARGETS.items()}
 
 EventHubBlock, EventstreamBlock = BLOCKS["eventhub"], BLOCKS["eventstream"]
-KafkaBlock, FileBlock, StdoutBlock = BLOCKS["kafka"], BLOCKS["file"], BLOCKS["stdout"]
+KafkaBlock, HttpBlock = BLOCKS["kafka"], BLOCKS["http"]
+FileBlock, StdoutBlock = BLOCKS["file"], BLOCKS["stdout"]

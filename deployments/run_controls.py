@@ -1,60 +1,85 @@
-"""What a sending flow run and those who watch it tell each other, through Prefect."""
+"""What a flow run and those who watch it tell each other. All of it goes with the run."""
 
-from pathlib import PurePosixPath
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from uuid import UUID
 
 import msgspec
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
+from prefect.events import emit_event
 
-from playhead.core.text import shortened
-from playhead.read.files import split_name
+from playhead.core.errors import Setting, Words
+from playhead.deployments.changes import COMMAND_EVENT, resource_id
+from playhead.deployments.run_names import run_name  # noqa: F401
+from playhead.play.commands import Command
 
-BAD_INPUT = "BadInput"  # the name of a failed state that running again cannot mend
-CONTROLS_PREFIX = "playhead-controls-"
-_LABEL = "playhead.standing"
+# Names of failed states that running again cannot mend.
+BAD_INPUT, REFUSED, NOT_VERIFIED = "BadInput", "Refused", "NotVerified"
+SKIPPED = "Skipped"  # a completed state: another run has the checkpoint
+STALLED_EVENT, RECOVERED_EVENT = "playhead.flow-run.stalled", "playhead.flow-run.recovered"
 
-
-class Controls(msgspec.Struct, frozen=True):
-    """What the run is asked to do. It is kept in a variable while the run sends."""
-
-    paused: bool = False
-    speed: float | None = None
-    offset: float = 0.0
-    seeks: int = 0  # counts, so that the same offset can be asked for twice
-
-
-def controls_variable(run_id: UUID) -> str:
-    return f"{CONTROLS_PREFIX}{run_id}"
+_COMMAND_PREFIX = "playhead-command-v1-"
+_MOST_COMMANDS = 10_000
+_PROGRESS_LABEL, _ERROR_LABEL = "playhead.standing", "playhead.error.v1"
 
 
-class Standing(msgspec.Struct, frozen=True):
-    """How far the run is. It is kept in a label, which goes when the run is deleted."""
+def give_command(client: SyncPrefectClient, run_id: UUID, command: Command) -> None:
+    """Numbers follow the clock, so that they also rise across runs that share a checkpoint."""
+    number = max([int(time.time() * 1000), *(it + 1 for it in read_commands(client, run_id))])
+    text = msgspec.json.encode(command).decode()
+    client.create_flow_run_input(run_id, f"{_COMMAND_PREFIX}{number}", text)
+    emit_event(COMMAND_EVENT, {"prefect.resource.id": resource_id(run_id)})
 
+
+def read_commands(client: SyncPrefectClient, run_id: UUID) -> dict[int, Command]:
+    """By number, in order."""
+    decode = msgspec.json.Decoder(Command).decode
+    inputs = client.filter_flow_run_input(run_id, _COMMAND_PREFIX, _MOST_COMMANDS, set())
+    found = {int(it.key.removeprefix(_COMMAND_PREFIX)): decode(it.value) for it in inputs}
+    return dict(sorted(found.items()))
+
+
+@dataclass(frozen=True)
+class Verified:
+    """What reading the target back has shown."""
+
+    ok: bool
+    headline: str
+    counts: dict[str, int]
+
+
+class RunProgress(msgspec.Struct, frozen=True):
+    """How far the run is, over all the times that it was resumed."""
+
+    version: int = 1
+    target: str = ""
     sent: int = 0
+    total: int = 0  # 0 without end
     position: int = 0
-    offset: float = 0.0
-    length: float = 0.0
-    speed: float | None = None
-    paused: bool = False
+    offset: float = 0.0  # scenario seconds from the start of the pass that is playing
+    length: float = 0.0  # scenario seconds in one pass
+    speed: float | None = None  # None is as fast as possible
     lag: float = 0.0
+    retries: int = 0
+    error: str = ""  # what is being retried now
     report: str = ""
-
-    def as_labels(self) -> dict[str, str | int | float | bool]:
-        return {_LABEL: msgspec.json.encode(self).decode()}
+    verified: Verified | None = None
 
 
-def standing_of(run: FlowRun) -> Standing:
-    return msgspec.json.decode(str(run.labels.get(_LABEL, "{}")), type=Standing)
+def write_progress(client: SyncPrefectClient, run_id: UUID, progress: RunProgress) -> None:
+    client.update_flow_run_labels(run_id, {_PROGRESS_LABEL: msgspec.json.encode(progress).decode()})
 
 
-def scenario_name(scenario: str) -> str:
-    """The last part of a path or URL."""
-    return split_name(PurePosixPath(scenario.replace("\\", "/")).name)[0] or scenario
+def progress_of(run: FlowRun) -> RunProgress:
+    return msgspec.json.decode(str(run.labels.get(_PROGRESS_LABEL, "{}")), type=RunProgress)
 
 
-def run_name(scenario: str, target: str, start: str = "", end: str = "") -> str:
-    if start and end:
-        window = f"{start} to {end}"
-    else:
-        window = f"from {start}" if start else f"until {end}" if end else "all events"
-    return f"{shortened(scenario_name(scenario))} → {target} · {shortened(window, 80)}"
+def write_error(client: SyncPrefectClient, run_id: UUID, words: Iterable[Words]) -> None:
+    """The state's message names the form's fields. From these words, a terminal names flags."""
+    client.update_flow_run_labels(run_id, {_ERROR_LABEL: msgspec.json.encode([*words]).decode()})
+
+
+def error_of(run: FlowRun) -> list[Words]:
+    return msgspec.json.decode(str(run.labels.get(_ERROR_LABEL, "[]")), type=list[str | Setting])

@@ -1,13 +1,12 @@
-"""Starting, watching and steering replay flow runs, for `playhead submit` and the console.
+"""Starting, following and steering flow runs, for the commands and the console.
 
 Every function is synchronous and thread-safe, and raises `PlayheadError`.
 """
 
 import math
-import threading
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -15,28 +14,27 @@ import msgspec
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
-from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.responses import DeploymentResponse, SetStateStatus
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.settings import get_current_settings
-from prefect.states import Cancelling
+from prefect.states import Cancelling, Paused
 
 from playhead.core.errors import BadInput
-from playhead.core.options import PaceOptions, ReplayOptions, validated
+from playhead.core.options import LoadOptions, PaceOptions, ReplayOptions, validated
 from playhead.core.text import shortened
-from playhead.deployments.api import prefect_api, read_variable, write_variable
-from playhead.deployments.destinations import find_target, reference_to, saved_targets, slug_of
-from playhead.deployments.run_controls import (
-    Controls,
-    controls_variable,
-    run_name,
-    scenario_name,
-    standing_of,
-)
-from playhead.read.scenarios import BUNDLED, scenarios_folder
+from playhead.deployments.api import prefect_api, retry_api
+from playhead.deployments.changes import RunChanges
+from playhead.deployments.destinations import find_target, saved_targets, slug_of
+from playhead.deployments.forms import Schema, blank_of, folded
+from playhead.deployments.run_controls import SKIPPED, Verified, give_command, progress_of
+from playhead.deployments.run_names import run_name, scenario_name
+from playhead.deployments.worker_paths import paths_for_a_worker
+from playhead.play.commands import Command, Pause, Resume, Seek, Speed, Stop
 
+ON_DEMAND = "replay/on-demand"
 _RECENT_RUNS = 20
-_steering = threading.Lock()
+_FOLLOW_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -53,14 +51,20 @@ class RunStatus:
     state: str  # Prefect's name for it, such as Scheduled, Running, Completed or Crashed
     is_over: bool
     message: str = ""  # why it ended
-    sent: int = 0
-    position: int = 0
-    offset: float = 0.0  # scenario seconds from the start of the pass that is playing
-    length: float = 0.0  # scenario seconds in one pass
-    speed: float | None = None  # None is as fast as possible
     paused: bool = False
+    # The rest is the run's `RunProgress`.
+    target: str = ""
+    sent: int = 0
+    total: int = 0
+    position: int = 0
+    offset: float = 0.0
+    length: float = 0.0
+    speed: float | None = None
     lag: float = 0.0
+    retries: int = 0
+    error: str = ""
     report: str = ""
+    verified: Verified | None = None
 
 
 def target_blocks() -> list[str]:
@@ -69,19 +73,48 @@ def target_blocks() -> list[str]:
     return sorted(f"{slug_of(it)}/{it.name}" if uses[it.name] > 1 else str(it.name) for it in saved)
 
 
-def start_replay(options: ReplayOptions, target_block: str = "", checkpoint: str = "") -> RunLink:
-    """With no block, events go to the worker's stdout."""
-    stated = options.model_dump(mode="json", exclude_unset=True) | _paths_for_a_worker(options)
-    parameters: dict[str, Any] = {**stated, "checkpoint": checkpoint}
-    if target_block:
-        parameters["target_block"] = reference_to(find_target(target_block).id)
+def parameters_for(options: LoadOptions) -> dict[str, Any]:
+    """What the options state, as a flow run's parameters."""
+    stated = options.model_dump(mode="json", exclude_unset=True) | paths_for_a_worker(options)
+    return {name: value for name, value in stated.items() if value not in (None, "", [])}
+
+
+def start_run(deployment: str, parameters: Mapping[str, Any], name: str | None = None) -> RunLink:
+    """Of the deployment flow/name, or else of any other of that flow's."""
+    if parameters.get("target_block"):
+        find_target(parameters["target_block"])
     with prefect_api() as client:
-        run = client.create_flow_run_from_deployment(
-            deployment_named(client, "replay/on-demand").id,
-            parameters={name: value for name, value in parameters.items() if value},
-            name=run_name(options.scenario, target_block or "stdout", options.start, options.end),
+        found = _deployment_like(client, deployment)
+        # What the deployment has filled in is for its own runs, so it is blanked for this one.
+        form = form_in(found)
+        whole = {name: blank_of(form.get(name, {})) for name in found.parameters}
+        whole |= folded(parameters, form)
+        return link_to(
+            client.create_flow_run_from_deployment(found.id, parameters=whole, name=name)
         )
-    return link_to(run)
+
+
+def form_in(deployment: DeploymentResponse) -> dict[str, Schema]:
+    return dict((deployment.parameter_openapi_schema or {}).get("properties", {}))
+
+
+def start_replay(
+    options: ReplayOptions,
+    target_block: str = "",
+    checkpoint: str = "",
+    verify: bool = False,
+    mask_key_block: str = "",
+) -> RunLink:
+    """With no block, events go to the worker's stdout."""
+    more = {
+        "target_block": target_block,
+        "checkpoint": checkpoint,
+        "verify": verify,
+        "mask_key_block": mask_key_block,
+    }
+    parameters = parameters_for(options) | {name: it for name, it in more.items() if it}
+    name = run_name(options.scenario, target_block or "stdout", options.start, options.end)
+    return start_run(ON_DEMAND, parameters, name)
 
 
 def deployment_named(client: SyncPrefectClient, name: str) -> DeploymentResponse:
@@ -89,25 +122,30 @@ def deployment_named(client: SyncPrefectClient, name: str) -> DeploymentResponse
         return client.read_deployment_by_name(name)
     except ObjectNotFound:
         raise BadInput(
-            f"This Prefect server has no deployment {name}. Install it with `playhead up`."
+            f"This Prefect server has no deployment {name}. "
+            "Install it with `playhead up` or `playhead deploy`."
         ) from None
 
 
-def _paths_for_a_worker(options: ReplayOptions) -> dict[str, str]:
-    """A worker has another working folder, so what is meant here is spelled out."""
-    paths = {"scenarios_dir": absolute(options.scenarios_dir), "rejects": absolute(options.rejects)}
-    if Path(options.scenario).name != options.scenario:
-        return paths | {"scenario": absolute(options.scenario)}
-    if options.scenarios_dir:
-        return paths
-    folder = Path(str(scenarios_folder())).resolve()
-    if not (folder / options.scenario).exists() and Path(options.scenario).exists():
-        return paths | {"scenario": absolute(options.scenario)}
-    return paths | {"scenarios_dir": "" if folder == BUNDLED.resolve() else str(folder)}
+def _deployment_like(client: SyncPrefectClient, name: str) -> DeploymentResponse:
+    """A team's own prefect.yaml may call it something else."""
+    flow, _, wanted = name.partition("/")
+    found = client.read_deployments(
+        flow_filter=FlowFilter.model_validate({"name": {"any_": [flow]}})
+    )
+    ours = [it for it in found if str(it.entrypoint).startswith("playhead.")]
+    ours.sort(key=lambda it: (it.name != wanted, len(it.parameters)))
+    return ours[0] if ours else deployment_named(client, name)
 
 
-def absolute(location: str) -> str:
-    return location if not location or "://" in location else str(Path(location).absolute())
+def follow(run_id: str) -> Iterator[FlowRun]:
+    """The run at each new state and every few seconds, until it is over. It waits out an outage."""
+    with RunChanges([run_id]) as changes:
+        while True:
+            yield (run := retry_api(lambda client: _read_run(client, run_id)))
+            if run.state and run.state.is_final():
+                return
+            changes.wait(_FOLLOW_SECONDS)
 
 
 def replay_runs() -> list[RunStatus]:
@@ -115,7 +153,11 @@ def replay_runs() -> list[RunStatus]:
     groups = [
         {"state": {"type": {"any_": ["PENDING", "RUNNING", "PAUSED", "CANCELLING"]}}},
         {"state": {"type": {"any_": ["SCHEDULED"]}}, "tags": {"all_": ["playhead"]}},
-        {"end_time": {"is_null_": False}, "start_time": {"is_null_": False}},
+        {
+            "end_time": {"is_null_": False},
+            "start_time": {"is_null_": False},
+            "state": {"name": {"not_any_": [SKIPPED]}},
+        },
     ]
     with prefect_api() as client:
         runs = {
@@ -137,6 +179,32 @@ def run_status(run_id: str) -> RunStatus:
         return _status(_read_run(client, run_id))
 
 
+def obey(run_id: str, command: Command) -> None:
+    """Pause, Resume and Stop change the run's state, as Prefect's own buttons do. The run obeys
+    every other command once, within a second or as soon as it sends again.
+    """
+    if isinstance(command, Speed):
+        validated(PaceOptions, {"speed": command.speed})
+    if isinstance(command, Seek) and not 0 <= (command.offset or 0) < math.inf:
+        raise BadInput("must be 0 or more seconds.", option="offset")
+    with prefect_api() as client:
+        run = _read_run(client, run_id)
+        if run.state is None or run.state.is_final():
+            raise BadInput(f"The run is {run.state_name}, so there is nothing to steer.")
+        if isinstance(command, Stop):
+            cancel(run_id)
+        elif not isinstance(command, Pause | Resume):
+            give_command(client, run.id, command)
+        elif isinstance(command, Pause) != run.state.is_paused():
+            if run.state.is_paused():
+                answer = client.resume_flow_run(run.id)
+            else:
+                answer = client.set_flow_run_state(run.id, Paused())
+            if answer.status != SetStateStatus.ACCEPT:
+                reason = getattr(answer.details, "reason", "")
+                raise BadInput(f"The run is {run.state_name}. {reason}")
+
+
 def steer(
     run_id: str,
     *,
@@ -144,23 +212,16 @@ def steer(
     speed: float | None = None,
     offset: float | None = None,
 ) -> None:
-    """The run obeys within a second. It stays Running in Prefect while it is paused this way."""
-    validated(PaceOptions, {"speed": speed})
-    if offset is not None and not 0 <= offset < math.inf:
-        raise BadInput("offset: must be 0 or more seconds.")
-    changes = {"paused": paused, "speed": speed, "offset": offset}
-    with _steering, prefect_api() as client:
-        run = _read_run(client, run_id)
-        if run.state is None or run.state.is_final():
-            raise BadInput(f"The run is {run.state_name}, so there is nothing to steer.")
-        name = controls_variable(run.id)
-        controls = read_variable(client, name) or msgspec.to_builtins(Controls())
-        controls |= {key: value for key, value in changes.items() if value is not None}
-        controls["seeks"] += offset is not None
-        write_variable(client, name, controls)
+    if paused is not None:
+        obey(run_id, Pause() if paused else Resume())
+    if speed is not None:
+        obey(run_id, Speed(speed))
+    if offset is not None:
+        obey(run_id, Seek(offset))
 
 
 def cancel(run_id: str) -> None:
+    """A run that is over stays as it is."""
     with prefect_api() as client:
         client.set_flow_run_state(_read_run(client, run_id).id, Cancelling())
 
@@ -177,13 +238,16 @@ def link_to(run: FlowRun) -> RunLink:
 
 
 def _status(run: FlowRun) -> RunStatus:
-    state, standing = run.state, msgspec.structs.asdict(standing_of(run))
-    standing["paused"] |= bool(state and state.is_paused())
+    state, progress = run.state, msgspec.structs.asdict(progress_of(run))
+    del progress["version"]
+    if isinstance(block := run.parameters.get("target_block") or "stdout", str):
+        progress["target"] = block
     return RunStatus(
         link_to(run),
         scenario_name(str(run.parameters.get("scenario", ""))),
         run.state_name or "",
         is_over=bool(state and state.is_final()),
         message=(state.message if state else "") or "",
-        **standing,
+        paused=bool(state and state.is_paused()),
+        **progress,
     )

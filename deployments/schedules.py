@@ -1,54 +1,67 @@
 """Saves a target block, and sets the scheduled deployments going with it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from prefect.client.schemas.actions import DeploymentUpdate
-from pydantic import ValidationError
 
-from playhead.core.errors import BadInput, worded
-from playhead.core.options import problems_in
+from playhead.core.errors import BadInput
+from playhead.core.options import validated
 from playhead.deployments.api import prefect_api
-from playhead.deployments.blocks import BLOCKS, CredentialsBlock
+from playhead.deployments.blocks import BLOCKS, CredentialsBlock, path_options
 from playhead.deployments.destinations import saved_targets, slug_of
-from playhead.deployments.runs import deployment_named
-from playhead.targets import TARGETS, Target
+from playhead.deployments.forms import folded, option_names, unfolded
+from playhead.deployments.runs import deployment_named, form_in
+from playhead.deployments.worker_paths import absolute
+from playhead.targets import Target
 
 LOOP, BACKFILL = "replay/scenario-loop", "backfill/nightly-backfill"
 RERUN = "rerun-failed/rerun-failed"
 
 
-def save_target(name: str, target: Target, identity: str, client_id: str) -> bool:
-    """Its credentials are a block of the same name. Returns whether it replaced a block."""
-    kind = next(BLOCKS[key] for key, known in TARGETS.items() if known is type(target))
-    try:
-        credentials = CredentialsBlock.model_validate(
-            {"identity": identity, "client_id": client_id}
-        )
-        block = kind.model_validate({**dict(target), "credentials": credentials})
-    except ValidationError as error:
-        raise BadInput(
-            "\n".join(f"{worded(why).capitalize()}." for _, why in problems_in(error))
-        ) from None
+def save_target(name: str, target: Target, identity: str, client_id: str) -> tuple[str, bool]:
+    """Its credentials are a block of the same name.
+
+    Returns the address that was saved, and whether it replaced a block.
+    """
+    kind = next(block for block in BLOCKS.values() if block.kind is type(target))
+    credentials = validated(CredentialsBlock, {"identity": identity, "client_id": client_id})
+    paths = {option: absolute(getattr(target, option)) for option in path_options(kind.kind)}
+    block = validated(kind, dict(target) | paths | {"credentials": credentials})
     others = [slug_of(it) for it in saved_targets() if it.name == name]
     if set(others) - {kind.get_block_type_slug()}:
-        raise BadInput(f"--target-block: {name} is a block of another kind. Choose another name.")
+        raise BadInput(
+            f"{name} is a block of another kind. Choose another name.", option="target_block"
+        )
     with prefect_api():
         credentials.save(name, overwrite=True)
         block.save(name, overwrite=True)
-    return bool(others)
+    return block.target().address, bool(others)
 
 
-def parameters_of(name: str) -> dict[str, Any]:
-    with prefect_api() as client:
-        return deployment_named(client, name).parameters
+class Scheduled:
+    """A deployment that has a schedule."""
 
+    def __init__(self, name: str) -> None:
+        with prefect_api() as client:
+            self._deployment = deployment_named(client, name)
+        self.name = self._deployment.name
+        self.options = option_names(form_in(self._deployment))
+        self.parameters = unfolded(self._deployment.parameters)
 
-def turn_on(name: str, parameters: dict[str, Any]) -> str:
-    """Returns the deployment's schedules in words."""
-    with prefect_api() as client:
-        deployment = deployment_named(client, name)
-        changed = DeploymentUpdate(parameters=deployment.parameters | parameters)
-        client.update_deployment(deployment.id, changed)
-        for schedule in deployment.schedules:
-            client.update_deployment_schedule(deployment.id, schedule.id, active=True)
-    return ", ".join(it.slug or "unnamed" for it in deployment.schedules) or "none"
+    def restate(self, stated: Mapping[str, Any]) -> None:
+        """It keeps the other options that it has. A speed belongs to its pace."""
+        changes = {name: value for name, value in stated.items() if name in self.options}
+        if "pace" in changes:
+            self.parameters.pop("speed", None)
+        self.parameters |= changes
+
+    def turn_on(self) -> str:
+        """Returns its schedules in words."""
+        deployment = self._deployment
+        parameters = folded(self.parameters, form_in(deployment))
+        with prefect_api() as client:
+            client.update_deployment(deployment.id, DeploymentUpdate(parameters=parameters))
+            for schedule in deployment.schedules:
+                client.update_deployment_schedule(deployment.id, schedule.id, active=True)
+        return ", ".join(it.slug or "unnamed" for it in deployment.schedules) or "none"

@@ -5,7 +5,7 @@ import os
 import sys
 
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -34,6 +34,25 @@ class OwnPagesOnly:
     def _is_own(self, headers: Headers) -> bool:
         host = headers.get("host", "").lower()
         return host in self._hosts and headers.get("origin", f"http://{host}") == f"http://{host}"
+
+
+class LocalWorkerTypes:
+    """The server would fetch its catalogue of worker types from GitHub."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not scope.get("path", "").startswith("/api/collections/views/"):
+            return await self._app(scope, receive, send)
+        from prefect.workers.process import ProcessWorker
+
+        process = {
+            "type": ProcessWorker.type,
+            "description": ProcessWorker.get_description(),
+            "default_base_job_configuration": ProcessWorker.get_default_base_job_template(),
+        }
+        return await JSONResponse({"prefect": {"process": process}})(scope, receive, send)
 
 
 class AgainWhenBusy:
@@ -98,13 +117,10 @@ def main(port: int) -> None:
     os.environ.update(_settings(port) | os.environ)
 
     import uvicorn
-    from prefect.server.api.collections import KNOWN_VIEWS
     from prefect.server.api.server import create_app
 
-    # Without an address, it shows the catalogue that it came with, and fetches none from GitHub.
-    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))
     uvicorn.run(
-        OwnPagesOnly(AgainWhenBusy(create_app(final=True)), port),
+        OwnPagesOnly(AgainWhenBusy(LocalWorkerTypes(create_app(final=True))), port),
         host=LOOPBACK,
         port=port,
         headers=[("content-security-policy", _POLICY.format(own=f"http://{LOOPBACK}:{port}"))],

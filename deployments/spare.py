@@ -3,18 +3,15 @@
 import gc
 import json
 import os
-import runpy
-import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
+from uuid import UUID
 
 from playhead.deployments import child_process
 
 _NEEDED = (
-    "prefect.flow_engine",
-    "prefect.utilities.visualization",
     "playhead.flows.replay",
-    "playhead.flows.backfill_slice",
+    "playhead.flows.backfill",
     "playhead.targets.eventhub.sink",
     "azure.identity",
 )
@@ -25,20 +22,29 @@ def main() -> None:
     for module in _NEEDED:
         if not child_process.has_orders.is_set():
             import_module(module)
-    import prefect.engine
-    from prefect.context import root_settings_context
+    from prefect.context import SettingsContext, get_settings_context
+    from prefect.engine import handle_engine_signals
+    from prefect.flow_engine import run_flow
+    from prefect.flows import load_flow_from_entrypoint
+    from prefect.settings import Settings
 
-    from playhead.deployments.api import prefect_api
+    from playhead.deployments.api import prefect_api, retry_api
 
     with prefect_api():  # the client takes a tenth of a second to make
         gc.freeze()
     gc.enable()
     child_process.has_orders.wait()
-    os.environ.update(json.loads(b"".join(child_process.orders)))
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder, root_settings_context():
+    orders = json.loads(b"".join(child_process.orders))
+    os.environ.update(orders["env"])
+    run_id = UUID(orders["run"])
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        SettingsContext(profile=get_settings_context().profile, settings=Settings()),
+        handle_engine_signals(run_id),
+    ):
         os.chdir(folder)
-        del sys.argv[1:]
-        runpy.run_path(prefect.engine.__file__, run_name="__main__")
+        run = retry_api(lambda client: client.read_flow_run(run_id))
+        run_flow(load_flow_from_entrypoint(orders["entrypoint"]), run, return_type="state")
 
 
 if __name__ == "__main__":

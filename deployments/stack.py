@@ -22,7 +22,7 @@ _STEADY_SECONDS = 20.0
 _LONGEST_LOG_BYTES = 20_000_000
 
 
-class Part:
+class Service:
     """One child. Its stderr goes to a log, and its stdout, which carries events, is ours."""
 
     def __init__(self, name: str, *command: str, settings: Mapping[str, str] | None = None) -> None:
@@ -73,8 +73,8 @@ class Part:
         return PlayheadError("\n".join([f"The {self.name} {what}. {self._log} ends with:", *last]))
 
 
-def server_part(port: int, settings: Mapping[str, str] | None = None) -> Part:
-    return Part("server", "playhead.deployments.server", str(port), settings=settings)
+def server_service(port: int, settings: Mapping[str, str] | None = None) -> Service:
+    return Service("server", "playhead.deployments.server", str(port), settings=settings)
 
 
 def answers(port: int, path: str = "/api/health") -> bool:
@@ -95,6 +95,7 @@ def free_port(port: int = 0, option: str = "") -> int:
             return int(listener.getsockname()[1])
     except OSError:
         raise BadInput(
-            f"{option}: port {port} is taken. If `playhead up` is running already, use that one. "
-            "Otherwise stop what listens there, or choose another port."
+            f"port {port} is taken. If `playhead up` is running already, use that one. "
+            "Otherwise stop what listens there, or choose another port.",
+            option=option,
         ) from None

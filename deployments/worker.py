@@ -48,14 +48,15 @@ class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's 
         configuration: ProcessJobConfiguration,
         task_status: TaskStatus[int] | None = None,
     ) -> ProcessWorkerResult:
-        if not await self._is_plainly_playheads(flow_run, configuration):
+        if not (entrypoint := await self._plain_entrypoint(flow_run, configuration)):
             return await super().run(flow_run, configuration, task_status)
         process = self._spares.pop() if self._spares else None
         if process is None or process.returncode is not None:
             process = await _start_spare()
         assert process.stdin
         self._processes.add(process)
-        orders = {name: value for name, value in configuration.env.items() if value is not None}
+        env = {name: value for name, value in configuration.env.items() if value is not None}
+        orders = {"run": str(flow_run.id), "entrypoint": entrypoint, "env": env}
         process.stdin.write(json.dumps(orders).encode() + b"\n")
         (task_status or anyio.TASK_STATUS_IGNORED).started(process.pid)
         await _until_there_is_room(process)
@@ -74,12 +75,16 @@ class ReadyWorker(ProcessWorker, ABC):  # ABC keeps it from replacing Prefect's 
             await self.client.set_flow_run_state(run.id, Cancelled())
         return run.state.is_running() or run.state.is_pending()
 
-    async def _is_plainly_playheads(self, run: FlowRun, job: ProcessJobConfiguration) -> bool:
+    async def _plain_entrypoint(self, run: FlowRun, job: ProcessJobConfiguration) -> str:
+        """Of a flow of Playhead's that needs nothing else. Others start as on any worker."""
         is_usual = str(job.command).endswith("-m prefect.engine") and not job.working_dir
         if run.deployment_id is None or not is_usual:
-            return False
+            return ""
         deployment = await self.client.read_deployment(run.deployment_id)
-        return str(deployment.entrypoint).startswith("playhead.") and not deployment.pull_steps
+        entrypoint = deployment.entrypoint or ""
+        return (
+            entrypoint if entrypoint.startswith("playhead.") and not deployment.pull_steps else ""
+        )
 
     async def _restock(self) -> None:
         async with self._restocking:

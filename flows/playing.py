@@ -1,22 +1,16 @@
 """What the flows that send have in common."""
 
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from prefect.client.schemas.objects import FlowRun, State
-from prefect.settings import get_current_settings
 from prefect.states import Completed
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from playhead import tasks
-from playhead.core.errors import BadInput
-from playhead.core.options import LoadOptions, Options
-from playhead.core.text import flag
-from playhead.deployments.api import retry_api
-from playhead.deployments.destinations import BlockChoice
-from playhead.read.scenarios import BUNDLED
-
-Loading = TypeVar("Loading", bound=LoadOptions)
+from playhead.core.options import Options, ReplayOptions
+from playhead.deployments.destinations import BlockChoice, SecretChoice, secret_of
+from playhead.deployments.run_names import rename  # noqa: F401
+from playhead.deployments.worker_paths import for_this_run
 
 
 class TargetChoice(Options):
@@ -25,44 +19,23 @@ class TargetChoice(Options):
     )
 
 
-def play(job: tasks.Job) -> State[Any]:
-    """The five tasks. The state's result is the report."""
-    timeline = tasks.merge(tasks.load(job))
-    report = tasks.send(tasks.pace(tasks.window(timeline, job), job), job)
-    job.watcher.check()
-    return Completed(message=report.headline, data=report)
-
-
-def rename(run: FlowRun, name: str) -> None:
-    if name != run.name:
-        retry_api(lambda client: client.set_flow_run_name(run.id, name))
-        run.name = name
-
-
-def for_this_run(options: Loading, run: FlowRun) -> Loading:
-    """A deployed run works in a temporary folder, where nothing can be found or kept."""
-    if run.deployment_id is None:
-        return options
-    is_id = Path(options.scenario).name == options.scenario
-    for name in ("scenarios_dir", "rejects", *([] if is_id else ["scenario"])):
-        refuse_relative(name, getattr(options, name))
-    if is_id and run.auto_scheduled and not options.scenarios_dir:
-        raise BadInput(
-            "--scenario: a scheduled run never falls back to the bundled scenarios. "
-            "Give an absolute path or a URL, or a --scenarios-dir."
-        )
-    rejects = get_current_settings().home / "rejects" / f"{run.id}.ndjson"
-    if options.on_bad_record == "skip":
-        rejects.parent.mkdir(parents=True, exist_ok=True)
-    folder = options.scenarios_dir or (str(BUNDLED) if is_id else "")
-    return options.model_copy(
-        update={"rejects": options.rejects or str(rejects), "scenarios_dir": folder}
+class MaskKeyChoice(Options):
+    mask_key_block: SecretChoice = Field(
+        "",
+        description="Secret block that holds the mask key. "
+        "Default: the worker's PLAYHEAD_MASK_KEY.",
     )
 
 
-def refuse_relative(option: str, location: str) -> None:
-    if location and "://" not in location and not Path(location).is_absolute():
-        raise BadInput(
-            f"{flag(option)}: {location} is relative, and a worker has its own working folder. "
-            "Give an absolute path or a URL."
-        )
+def replay_options(form: BaseModel, run: FlowRun, **changes: Any) -> ReplayOptions:
+    """The one description of what a form asks for, with this worker's paths and the mask key."""
+    if block := getattr(form, "mask_key_block", ""):
+        changes["mask_key"] = secret_of(block, "mask_key_block")
+    return for_this_run(ReplayOptions.of(form, **changes), run)
+
+
+def play(job: tasks.Job) -> State[Any]:
+    """The five tasks. The state's result is the report."""
+    report = tasks.send(tasks.pace(tasks.window(tasks.merge(tasks.load(job)))), job)
+    job.watcher.check()
+    return Completed(message=job.reporter.headline, data=report)

@@ -5,44 +5,33 @@ from typing import Any
 
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
+from pydantic import Field
 
 from playhead import stages
 from playhead.core.options import ReplayOptions, SharedCheckpoint
 from playhead.deployments.destinations import destination_of
-from playhead.deployments.run_controls import run_name
+from playhead.deployments.run_controls import SKIPPED
+from playhead.deployments.run_names import rename, run_name
 from playhead.flows.from_options import flow_from
-from playhead.flows.playing import TargetChoice, for_this_run, play, rename
+from playhead.flows.playing import MaskKeyChoice, TargetChoice, play, replay_options
 from playhead.tasks import Job
-from playhead.tasks.checkpoints import CheckpointInUse
+from playhead.tasks.checkpoints import CheckpointInUse, VariableCheckpoint
 from playhead.tasks.run_watcher import RunWatcher
 
 
-class ReplayForm(SharedCheckpoint, TargetChoice, ReplayOptions):
-    pass
+class ReplayForm(SharedCheckpoint, MaskKeyChoice, TargetChoice, ReplayOptions):
+    verify: bool = Field(False, description="Read the target back afterwards, and compare.")
 
 
-@flow_from(
-    ReplayForm,
-    first=(
-        *("scenario", "target_block", "pace", "speed", "start", "end", "stream", "exclude_stream"),
-        *("retime", "loop", "passes", "duration", "max_gap", "max_rate", "scenarios_dir", "key"),
-    ),
-)
+@flow_from(ReplayForm, first=("scenario", "target_block", "pace", "speed", "start", "end"))
 def replay(form: ReplayForm, watcher: RunWatcher) -> State[Any]:
     """Replay a scenario to a target: load, merge, window, pace and send."""
     destination = destination_of(form.target_block)
     rename(watcher.run, run_name(form.scenario, destination.name, form.start, form.end))
-    job = Job(
-        partial(stages.load, for_this_run(form, watcher.run)),
-        destination,
-        watcher,
-        pace=form,
-        window=form,
-        retry=form,
-        zone=form.timezone,
-        checkpoint=form.checkpoint,
-    )
+    load = partial(stages.load, replay_options(form, watcher.run), window_only=True)
     try:
-        return play(job)
+        if form.checkpoint:  # a loop's schedule finds it taken nearly always, and loads nothing
+            VariableCheckpoint(form.checkpoint, watcher).read_unless_taken()
+        return play(Job(load, destination, watcher, checkpoint=form.checkpoint, verify=form.verify))
     except CheckpointInUse as taken:
-        return Completed(name="Skipped", message=f"Nothing was sent. {taken}")
+        return Completed(name=SKIPPED, message=f"Nothing was sent. {taken}")

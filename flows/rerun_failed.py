@@ -15,19 +15,26 @@ from pydantic import Field
 from playhead.core.options import Duration, Options
 from playhead.core.text import counted
 from playhead.deployments.api import all_pages, delete_variable, prefect_api, read_variable
-from playhead.deployments.run_controls import BAD_INPUT, CONTROLS_PREFIX
+from playhead.deployments.forms import unfolded
+from playhead.deployments.run_controls import BAD_INPUT, NOT_VERIFIED, REFUSED
 from playhead.flows.from_options import flow_from
+from playhead.tasks.artifacts import leave_page
 from playhead.tasks.checkpoints import CHECKPOINT_PREFIX, holder_of
 from playhead.tasks.markdown import table
-from playhead.tasks.progress import leave_page
 from playhead.tasks.run_watcher import RunWatcher
 
 log = logging.getLogger("playhead")
 
-_FLOWS = ["replay", "laps", "backfill"]  # a slice is redone by its backfill
+_FLOWS = ["replay", "laps", "backfill", "record"]
 _ATTEMPTS_LABEL = "playhead.reruns"
 _KEEP_CHECKPOINTS = timedelta(days=30)
 _RESUMED = "Resumed"
+_FINAL = {
+    BAD_INPUT: "its input is bad",
+    REFUSED: "its target refuses it",
+    NOT_VERIFIED: "its events were sent, but not found",
+}
+_OLD_CONTROLS_PREFIX = "playhead-controls-"  # version 0.1 steered runs by these variables
 
 
 class RerunForm(Options):
@@ -73,15 +80,15 @@ def _failed_runs(client: SyncPrefectClient, lookback: timedelta) -> list[FlowRun
 
 
 def _reason_to_leave(client: SyncPrefectClient, run: FlowRun, attempts: int) -> str:
-    if run.state_name == BAD_INPUT:
-        return "its input is bad"
+    if run.state_name in _FINAL:
+        return _FINAL[run.state_name]
     if _attempts_at(run) >= attempts:
         return f"it has been resumed {counted(_attempts_at(run), 'time')}"
     states = sorted(client.read_flow_run_states(run.id), key=lambda state: state.timestamp)
     before = [state for state in states if not (state.is_failed() or state.is_crashed())][-1:]
     if any(it.is_cancelling() or it.is_cancelled() or it.is_paused() for it in before):
         return "a person stopped it"
-    if name := run.parameters.get("checkpoint"):
+    if name := unfolded(run.parameters).get("checkpoint"):
         holder = holder_of(client, read_variable(client, f"{CHECKPOINT_PREFIX}{name}"))
         if holder and holder.id != run.id:
             return "another run has gone on from its checkpoint"
@@ -107,14 +114,10 @@ def _resume(client: SyncPrefectClient, run: FlowRun) -> str:
 
 def _is_stale(client: SyncPrefectClient, variable: Variable) -> bool:
     """Checkpoints that users named are theirs to delete."""
-    is_controls = variable.name.startswith(CONTROLS_PREFIX)
-    if is_controls:
-        run = holder_of(client, {"run": variable.name.removeprefix(CONTROLS_PREFIX)})
-    elif variable.name.startswith((f"{CHECKPOINT_PREFIX}run-", f"{CHECKPOINT_PREFIX}slice-")):
-        run = holder_of(client, variable.value)
-    else:
-        return False
+    if not variable.name.startswith((f"{CHECKPOINT_PREFIX}run-", f"{CHECKPOINT_PREFIX}slice-")):
+        return variable.name.startswith(_OLD_CONTROLS_PREFIX)
+    run = holder_of(client, variable.value)
     if run is None or run.state is None:
         return True
     is_old = datetime.now(UTC) - run.state.timestamp > _KEEP_CHECKPOINTS
-    return run.state.is_final() and (is_controls or is_old)
+    return run.state.is_final() and is_old

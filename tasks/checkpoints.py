@@ -2,9 +2,14 @@
 
 import json
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from itertools import count
 from typing import Any, Self
 from uuid import UUID
 
+import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
@@ -14,11 +19,11 @@ from playhead.deployments.api import delete_variable, read_variable, retry_api, 
 from playhead.tasks.run_watcher import RunWatcher
 
 CHECKPOINT_PREFIX = "playhead-checkpoint-"
+SAVE_SECONDS = 3.0
 _VERSION = 1
-# An earlier sender stops within 2 s of losing its run. One that takes longer is dead.
-_HANDOVER_SECONDS = 4.0
-_CLAIM_SECONDS = 0.5
-_SLOWEST_SECONDS = 5.0
+# An earlier sender stops within 2 s of losing its run. One that is silent for longer is dead.
+_HANDOVER_SECONDS = SAVE_SECONDS + 1
+_CLAIMS_LIMIT, _LEASE_SECONDS = "playhead-checkpoint-claims", 60
 
 
 class CheckpointInUse(PlayheadError):
@@ -42,61 +47,67 @@ def holder_of(client: SyncPrefectClient, stored: Any) -> FlowRun | None:
 
 
 class VariableCheckpoint:
-    """A `CheckpointStore` with one sender at a time. Entering claims it, or raises."""
+    """A `CheckpointStore` with one sender at a time. Entering claims it, or raises.
+
+    It belongs to the run that the variable names until that run is over. A lease could not say
+    that, as it ends with its process, and a paused run has none. So the lease only makes runs
+    claim one at a time.
+    """
 
     def __init__(self, name: str, watcher: RunWatcher) -> None:
         self._is_shared, self._watcher = bool(name), watcher
-        self._run = str(watcher.run.id)
+        self._run, self._context = str(watcher.run.id), copy_context()
         self._variable = CHECKPOINT_PREFIX + (name or own_checkpoint(watcher.run.id))
-        self._checkpoint: Any = None
-        self._is_claimed = False
-        self._began = self._next_write = time.monotonic()
+        self._checkpoint: dict[str, Any] | None = None
+        self.sent_by_others = 0  # earlier runs with this checkpoint
+        self.is_stalled = False  # as people were last told
 
     def __str__(self) -> str:
         return f"The Prefect variable {self._variable}"
 
     def __enter__(self) -> Self:
-        deadline = time.monotonic() + _HANDOVER_SECONDS
-        while (stored := self._read_unless_taken()).get("sending") and time.monotonic() < deadline:
-            self._watcher.sleep(0.1)
-        self._checkpoint = stored.get("checkpoint")
-        if self._is_shared:
-            # Variables have no compare-and-set. Of two runs that claim at once, the later stays.
-            try:
-                self._write(sending=True)
-            except ObjectAlreadyExists:
-                raise CheckpointInUse(
-                    "Another run has just begun with the same checkpoint."
-                ) from None
-            self._watcher.sleep(_CLAIM_SECONDS)
-            self._read_unless_taken()
+        stored, deadline = self.read_unless_taken(), time.monotonic() + _HANDOVER_SECONDS
+        while stored.get("sending") and time.monotonic() < deadline:
+            self._watcher.sleep(0.5)
+            before, stored = stored, self._read()
+            if stored != before:
+                deadline = time.monotonic() + _HANDOVER_SECONDS
+        if not self._is_shared:
+            self._take(stored)
+            return self
+        with _one_at_a_time(self._watcher):
+            self._take(self.read_unless_taken())
+            retry_api(lambda client: write_variable(client, self._variable, self._value(True)))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._is_claimed:
+        if self._is_shared or self._checkpoint:
             self._write(sending=False)
+
+    @property
+    def sent(self) -> int:
+        """By this run, however often it was resumed."""
+        saved = self._checkpoint or {}
+        return int(saved.get("position", 0) - saved.get("skipped", 0)) - self.sent_by_others
+
+    @property
+    def seconds(self) -> float:
+        """Of play so far."""
+        return float((self._checkpoint or {}).get("seconds", 0))
 
     def load(self) -> str | None:
         return json.dumps(self._checkpoint) if self._checkpoint else None
 
     def save(self, checkpoint: str) -> None:
-        """Prefect stores an event for each write, so a long run writes less often."""
-        self._checkpoint, now = json.loads(checkpoint), time.monotonic()
-        if now >= self._next_write:
-            self._write(sending=True)
-            self._next_write = now + min((now - self._began) / 60, _SLOWEST_SECONDS)
+        self._checkpoint = json.loads(checkpoint)
+        # The player's threads know nothing of Prefect's settings.
+        self._context.copy().run(self._write, sending=True)
 
     def start_over(self) -> None:
-        self._checkpoint = None
+        self._checkpoint, self.sent_by_others = None, 0
 
-    def _read_unless_taken(self) -> dict[str, Any]:
-        stored = retry_api(lambda client: read_variable(client, self._variable))
-        if stored is None:
-            return {}
-        if not isinstance(stored, dict) or stored.get("version") != _VERSION:
-            raise BadInput(
-                f"{self}: is no checkpoint of version {_VERSION}. Upgrade Playhead, or delete it."
-            )
+    def read_unless_taken(self) -> dict[str, Any]:
+        stored = self._read()
         if stored.get("run") != self._run:
             holder = retry_api(lambda client: holder_of(client, stored))
             if holder and holder.state and not holder.state.is_final():
@@ -105,19 +116,73 @@ class VariableCheckpoint:
                 )
         return stored
 
-    def _write(self, *, sending: bool) -> None:
-        value = {
+    def _read(self) -> dict[str, Any]:
+        stored = retry_api(lambda client: read_variable(client, self._variable))
+        if stored is None:
+            return {}
+        if not isinstance(stored, dict) or stored.get("version") != _VERSION:
+            raise BadInput(
+                f"is no checkpoint of version {_VERSION}. Upgrade Playhead, or delete it.",
+                place=str(self),
+            )
+        return stored
+
+    def _take(self, stored: dict[str, Any]) -> None:
+        self._checkpoint, self.is_stalled = stored.get("checkpoint"), stored.get("stalled", False)
+        is_ours = stored.get("run") == self._run
+        self.sent_by_others = stored.get("sent_by_others", 0) if is_ours else self.sent
+
+    def _value(self, sending: bool) -> dict[str, Any]:
+        return {
             "version": _VERSION,
             "run": self._run,
             "sending": sending,
             "checkpoint": self._checkpoint,
+            "sent_by_others": self.sent_by_others,
+            "stalled": self.is_stalled,
         }
+
+    def _write(self, *, sending: bool) -> None:
+        attempts = count()
 
         def write(client: SyncPrefectClient) -> None:
             # A run that was given up for dead must not take it back from its successor.
-            stored = self._is_shared and self._is_claimed and read_variable(client, self._variable)
+            may_be_lost = self._is_shared and (next(attempts) or not self._watcher.is_sure)
+            stored = may_be_lost and read_variable(client, self._variable)
             if not stored or stored.get("run") == self._run:
-                write_variable(client, self._variable, value)
+                write_variable(client, self._variable, self._value(sending))
 
         retry_api(write)
-        self._is_claimed = True
+
+
+@contextmanager
+def _one_at_a_time(watcher: RunWatcher) -> Iterator[None]:
+    """Variables have no compare-and-set. The lease of a run that dies here ends by itself."""
+
+    def lease(client: SyncPrefectClient) -> UUID | None:
+        try:
+            answer = client.increment_concurrency_slots_with_lease(
+                [_CLAIMS_LIMIT], 1, "concurrency", _LEASE_SECONDS
+            ).json()
+        except httpx.HTTPStatusError as error:
+            if error.response.status_code != httpx.codes.LOCKED:
+                raise
+            return None
+        if answer["limits"]:
+            return UUID(answer["lease_id"])
+        with suppress(ObjectAlreadyExists):
+            client.upsert_global_concurrency_limit_by_name(_CLAIMS_LIMIT, 1)
+        return None
+
+    deadline = time.monotonic() + 3 * _LEASE_SECONDS
+    while not (held := retry_api(lease)):
+        if time.monotonic() > deadline:
+            raise PlayheadError(
+                f"Prefect's concurrency limit {_CLAIMS_LIMIT} stays taken. Delete it in the UI, "
+                "under Concurrency."
+            )
+        watcher.sleep(0.3)
+    try:
+        yield
+    finally:
+        retry_api(lambda client: client.release_concurrency_slots_with_lease(held))

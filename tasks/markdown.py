@@ -31,7 +31,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines) + rest
 
 
-def report_page(report: Report, timeline: Timeline) -> str:
+def report_page(report: Report, timeline: Timeline, *, is_whole: bool) -> str:
+    """Unless it `is_whole`, the report covers only what was sent since the run was resumed."""
     details = [
         f"- **{label}:** {plain(text)}"
         for label, text in report.details().items()
@@ -41,8 +42,9 @@ def report_page(report: Report, timeline: Timeline) -> str:
     if timeline:
         chart = b64encode(events_over_time(timeline).encode()).decode()
         rows = [(name, n, report.streams.get(name, 0)) for name, n in timeline.counts().items()]
+        sent = "Sent" if is_whole else "Sent since the last resume"
         parts += [
             f"![Events over time](data:image/svg+xml;base64,{chart})",
-            table(["Stream", "Events in the window", "Sent"], rows),
+            table(["Stream", "Events in the window", sent], rows),
         ]
     return "\n\n".join(parts)

@@ -1,29 +1,29 @@
-"""Watches a flow run's state from inside it, because Prefect's Pause stops no running task."""
+"""Watches a flow run from inside it, because Prefect's Pause stops no running task."""
 
 import contextvars
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack
 from itertools import dropwhile
 from typing import Any, Self
 
-import msgspec
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled
 
 from playhead.core.errors import PlayheadError
-from playhead.deployments.api import delete_variable, prefect_api, read_variable
-from playhead.deployments.run_controls import Controls, controls_variable
+from playhead.deployments.api import prefect_api
+from playhead.deployments.changes import POLL_SECONDS, RunChanges
+from playhead.deployments.run_controls import read_commands
+from playhead.play.commands import Command, Pause, Resume, Speed, Stop
 from playhead.play.playback import Playback
 
 log = logging.getLogger("playhead")
 
-_POLL_SECONDS = 0.4
 # Prefect calls a run crashed 180 s after its last heartbeat, which may be 30 s old already.
-_OUT_OF_TOUCH_SECONDS = 120.0
+_OUT_OF_TOUCH_SECONDS = 100.0
 
 
 class RunInterrupted(PlayheadError):
@@ -35,33 +35,64 @@ class RunInterrupted(PlayheadError):
 
 
 class RunWatcher:
-    """Polls on a thread of its own, stops the player when it must, and passes on the controls."""
+    """On a thread of its own, it turns the run's states and commands into the player's.
 
-    def __init__(self, run: FlowRun) -> None:
-        self.run = run
+    A subflow's run also holds while its `parent` is paused, and stops when that does.
+    """
+
+    def __init__(self, run: FlowRun, parent: "RunWatcher | None" = None) -> None:
+        self.run, self._parent = run, parent
+        self._children: list[RunWatcher] = []
         # Set for a run that another would replace if it seemed dead.
         self.holds_when_out_of_touch = False
         self._state_id, self._heard_at = run.state_id, time.monotonic()
-        self._called_off: State[Any] | None = None
-        self._is_held = False
-        self._wanted = self._obeyed = Controls()
+        self._interrupted_by: State[Any] | None = None
+        self._has_paused_state = self._is_holding = False
+        self._commands: dict[int, Command] = {}
+        self._handed = 0  # the number of the last command that the playback was given
         self._playback: Playback | None = None
         self._lock, self._done = threading.Lock(), threading.Event()
+        self._changes, self._open = RunChanges([run.id]), ExitStack()
 
     def __enter__(self) -> Self:
+        if parent := self._parent:
+            parent._children.append(self)
+            self._open.callback(parent._children.remove, self)
+            self._steer()
+        self._open.enter_context(self._changes)
         context = contextvars.copy_context()  # it has Prefect's settings
         threading.Thread(target=context.run, args=[self._watch], daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._done.set()
-        if self._wanted != Controls() and not self._called_off:
-            with suppress(PlayheadError), prefect_api() as client:
-                delete_variable(client, controls_variable(self.run.id))
+        self._open.close()
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the run is known to be this process's still."""
+        return not self._interrupted_by and not self._is_out_of_touch
+
+    @property
+    def _is_out_of_touch(self) -> bool:
+        return time.monotonic() - self._heard_at > _OUT_OF_TOUCH_SECONDS
+
+    @property
+    def _is_paused(self) -> bool:
+        return self._has_paused_state or bool(self._parent and self._parent._is_paused)
 
     def check(self) -> None:
-        if self._called_off:
-            raise RunInterrupted(self._called_off)
+        """Waits while the run is paused in place, and raises once it is not to go on."""
+        while self._is_paused and not self._done.wait(0.1):
+            pass
+        if self._interrupted_by:
+            raise RunInterrupted(self._interrupted_by)
+
+    def interrupt(self, state: State[Any]) -> None:
+        """As if the run had been given this state."""
+        self._interrupted_by = self._interrupted_by or state
+        self._done.set()
+        self._steer()
 
     def sleep(self, seconds: float) -> None:
         self._done.wait(seconds)
@@ -70,35 +101,35 @@ class RunWatcher:
     def attend(self, playback: Playback) -> None:
         if playback is not self._playback:
             with self._lock:
-                self._playback, self._obeyed = playback, Controls(seeks=self._obeyed.seeks)
+                self._playback, self._handed, self._is_holding = playback, 0, False
             self._steer()
 
     def _watch(self) -> None:
-        while not self._done.wait(_POLL_SECONDS):
+        while not self._done.is_set():
+            has_failed = False
             try:
                 with prefect_api() as client:
-                    self._look(client)
-                self._heard_at = time.monotonic()
+                    self._read_state(client)
+                    self._heard_at = time.monotonic()
+                    self._steer()
+                    self._commands = read_commands(client, self.run.id)
             except Exception as error:
                 log.debug("The run's state could not be read: %s", error)
+                has_failed = True
             self._steer()
-            if self._called_off:
-                self._done.set()
+            self._changes.wait(1.0 if has_failed else POLL_SECONDS)
 
-    def _look(self, client: SyncPrefectClient) -> None:
+    def _read_state(self, client: SyncPrefectClient) -> None:
         try:
             state = client.read_flow_run(self.run.id).state
         except ObjectNotFound:
-            self._called_off = Cancelled(name="Deleted")
+            self.interrupt(Cancelled(name="Deleted"))
             return
         if state and state.id != self._state_id:
-            if not self._is_still_ours(client):
-                self._called_off = state
-                return
-            self._state_id, self._is_held = state.id, state.is_paused()
-        if self._playback:
-            asked = read_variable(client, controls_variable(self.run.id))
-            self._wanted = msgspec.convert(asked or {}, Controls)
+            if self._is_still_ours(client):
+                self._state_id, self._has_paused_state = state.id, state.is_paused()
+            else:
+                self.interrupt(state)
 
     def _is_still_ours(self, client: SyncPrefectClient) -> bool:
         """Only a pause that waits in place keeps it. After any other, a new process takes over."""
@@ -110,28 +141,24 @@ class RunWatcher:
         )
 
     def _steer(self) -> None:
-        is_out_of_touch = time.monotonic() - self._heard_at > _OUT_OF_TOUCH_SECONDS
-        holds = self._is_held or (is_out_of_touch and self.holds_when_out_of_touch)
+        if self._parent and (state := self._parent._interrupted_by) and not self._interrupted_by:
+            self.interrupt(state)
+        for child in self._children.copy():
+            child._steer()
+        holds = self._is_paused or (self._is_out_of_touch and self.holds_when_out_of_touch)
         with self._lock:
-            if self._playback is None:
+            if (playback := self._playback) is None:
                 return
-            if self._called_off:
-                self._playback.player.stop()
+            if self._interrupted_by:
+                playback.obey(Stop())
                 return
-            wanted = msgspec.structs.replace(self._wanted, paused=self._wanted.paused or holds)
-            _obey(self._playback, wanted, self._obeyed)
-            self._obeyed = wanted
-
-
-def _obey(playback: Playback, wanted: Controls, obeyed: Controls) -> None:
-    player, schedule = playback.player, playback.schedule
-    if wanted.paused and not obeyed.paused:
-        player.pause()
-    if wanted.speed and wanted.speed != obeyed.speed:
-        player.set_speed(wanted.speed)
-    if wanted.seeks > obeyed.seeks:
-        passes = player.status().offset // schedule.period
-        offset = passes * schedule.period + min(wanted.offset, schedule.length)
-        player.seek(schedule.position_at(offset), offset)
-    if obeyed.paused and not wanted.paused:
-        player.resume()
+            if holds and not self._is_holding:
+                playback.obey(Pause())
+            for number, command in self._commands.items():
+                if number > self._handed:
+                    # A speed holds for the rest of the run, so a new process sets it again.
+                    playback.obey(command, None if isinstance(command, Speed) else number)
+                    self._handed = number
+            if self._is_holding and not holds:
+                playback.obey(Resume())
+            self._is_holding = holds

@@ -6,50 +6,50 @@ from typing import Any
 
 from prefect import task
 from prefect.client.schemas.objects import State
+from prefect.runtime import task_run
 
 from playhead import stages
-from playhead.core.errors import DeliveryFailed
+from playhead.core.errors import DeliveryFailed, Refused, as_field
 from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointMismatch
 from playhead.play.playback import Playback
 from playhead.play.report import Report
-from playhead.tasks.checkpoints import VariableCheckpoint
+from playhead.tasks.checkpoints import SAVE_SECONDS, VariableCheckpoint
 from playhead.tasks.job import Job
-from playhead.tasks.progress import RunProgress
 from playhead.tasks.stages import UNCACHED
 
 log = logging.getLogger("playhead")
 
+# Before each attempt. The task waits itself, because Prefect's delay would not notice a Cancel.
+_WAITS = (0, 2, 10)
 
-def _may_pass(task: object, task_run: object, state: State[Any]) -> bool:
-    return isinstance(state.data, DeliveryFailed)
+
+def _may_pass(task: object, run: object, state: State[Any]) -> bool:
+    return isinstance(state.data, DeliveryFailed) and not isinstance(state.data, Refused)
 
 
-@task(
-    task_run_name="send",
-    retries=2,
-    retry_delay_seconds=[2, 10],
-    retry_condition_fn=_may_pass,
-    **UNCACHED,
-)
+@task(task_run_name="send", retries=len(_WAITS) - 1, retry_condition_fn=_may_pass, **UNCACHED)
 def send(schedule: Schedule, job: Job) -> Report:
     """Deliver each event when it is due, and keep the position in a Prefect variable."""
-    job.watcher.check()
+    job.watcher.sleep(_WAITS[task_run.run_count - 1])
     job.watcher.holds_when_out_of_touch = bool(job.checkpoint)
-    progress = RunProgress(schedule, job.watcher.run)
-    report = None
+    job.alarm.new_attempt()
+    store = VariableCheckpoint(job.checkpoint, job.watcher)
     try:
-        with VariableCheckpoint(job.checkpoint, job.watcher) as store:
-            report = _play(schedule, job, store, progress)
+        with store:
+            return _play(schedule, job, store)
+    except DeliveryFailed:
+        job.watcher.check()  # what was cancelled meanwhile is not tried again
+        raise
     finally:
-        progress.finish(report)
-    return report
+        job.reporter.finish(store)
 
 
-def _play(schedule: Schedule, job: Job, store: VariableCheckpoint, progress: RunProgress) -> Report:
+def _play(schedule: Schedule, job: Job, store: VariableCheckpoint) -> Report:
     def watch(playback: Playback) -> None:
         job.watcher.attend(playback)
-        progress.update(playback)
+        job.alarm.update(playback.status(), store)
+        job.reporter.update(playback, store)
 
     play = partial(
         stages.send,
@@ -57,16 +57,19 @@ def _play(schedule: Schedule, job: Job, store: VariableCheckpoint, progress: Run
         job.destination.target,
         sign_in=job.destination.sign_in,
         store=store,
-        retry=job.retry,
         watch=watch,
+        save_seconds=SAVE_SECONDS,
     )
     job.watcher.check()
     try:
-        return play()
+        report = play()
     except CheckpointMismatch as mismatch:
         if not schedule.options.loop:
             raise
         # A loop repeats anyway, and its schedule would otherwise fail for ever.
-        log.warning("%s The loop starts over.", str(mismatch).partition("\n")[0])
+        log.warning("%s The loop starts over.", mismatch.worded(as_field).partition("\n")[0])
         store.start_over()
-        return play()
+        report = play()
+    if report.sent:
+        job.alarm.acknowledged(store)
+    return report

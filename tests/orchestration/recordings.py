@@ -20,5 +20,10 @@ def steady(folder, events, per_second=50):
     return append(folder / "steady" / "ticks.ndjson", [n / per_second for n in range(events)])
 
 
+def numbers_in(file):
+    lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
+    return [json.loads(line)["n"] for line in lines]
+
+
 def numbers(hub):
     return [event.json()["n"] for event in list(hub.events)]

@@ -19,6 +19,11 @@ DEMO, ON_DEMAND, RERUN = "replay/demo-replay", "replay/on-demand", "rerun-failed
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 
 
+def poll(condition, timeout=90):
+    """`wait_until` for a condition that asks the server, which is not to be kept busy."""
+    return wait_until(lambda: condition() or time.sleep(0.2), timeout)
+
+
 class Stack:
     """It speaks plain REST, as the UI does. Events for stdout land in `output`."""
 
@@ -99,6 +104,15 @@ class Stack:
 
     def state_of(self, run):
         return self.get(f"/flow_runs/{run}")["state"]
+
+    def is_running(self, run):
+        return self.state_of(run)["type"] == "RUNNING"
+
+    def process_of(self, run):
+        return psutil.Process(int(self.get(f"/flow_runs/{run}")["infrastructure_pid"]))
+
+    def wait_for_release(self, name):
+        poll(lambda: self.checkpoint(name).get("sending") is False)
 
     def ended(self, run, timeout=180, poll_seconds=0.2):
         def final():

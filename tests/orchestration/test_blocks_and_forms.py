@@ -3,13 +3,19 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from prefect.utilities.names import generate_slug
 from pydantic import ValidationError
 
 from playhead.core.errors import BadInput
 from playhead.core.options import ReplayOptions, validated
 from playhead.deployments.blocks import BLOCKS, CredentialsBlock, EventHubBlock, FileBlock
+from playhead.deployments.forms import folded, option_names, unfolded
+from playhead.deployments.run_names import is_made_up
 from playhead.flows.backfill import BackfillForm, backfill
 from playhead.flows.laps import laps
+from playhead.flows.record import record
 from playhead.flows.replay import replay
 from playhead.flows.rerun_failed import rerun_failed
 from playhead.tasks.markdown import plain
@@ -22,7 +28,7 @@ def test_prefect_finds_the_blocks_by_entry_point():
     assert entry_points(group="prefect.collections")["playhead"].load().BLOCKS is BLOCKS
 
 
-@pytest.mark.parametrize("kind", BLOCKS)
+@pytest.mark.parametrize("kind", sorted(STORED.keys() & BLOCKS.keys()))
 def test_a_stored_block_opens_and_a_later_version_is_refused(kind):
     block = BLOCKS[kind].model_validate(STORED[kind])
     assert block.target().address.startswith(kind)
@@ -51,17 +57,43 @@ def test_blocks_that_cannot_work_are_refused():
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("flow", [replay, backfill, laps, rerun_failed], ids=lambda it: it.name)
+@pytest.mark.parametrize(
+    "flow", [replay, backfill, laps, record, rerun_failed], ids=lambda it: it.name
+)
 def test_every_input_of_a_form_is_plain_and_has_help(flow):
-    for name, schema in flow.parameters.properties.items():
+    inputs = dict(flow.parameters.properties)
+    for group in {"pacing", "reading", "shaping", "delivery"} & inputs.keys():
+        inputs |= inputs.pop(group)["anyOf"][1]["properties"]
+    for name, schema in inputs.items():
         assert schema["description"], name
-        assert name == "target_block" or schema["type"] not in ("object", "null"), name
-        assert schema.get("default", "") is not None, name
+        assert name.endswith("_block") or schema["type"] not in ("object", "null"), name
+        assert "default" not in schema, name
+        assert "--" not in schema["description"], name
 
 
-def test_the_replay_form_has_every_option():
-    assert replay.parameters.properties.keys() > ReplayOptions.model_fields.keys()
+def test_the_replay_form_has_every_option_and_shows_those_of_a_demo():
+    form = replay.parameters.properties
+    assert ReplayOptions.model_fields.keys() - set(option_names(form)) == {"mask_key"}
+    assert list(form)[:7] == ["scenario", "target_block", "pace", "speed", "start", "end", "verify"]
+    assert list(form)[7:] == ["pacing", "reading", "shaping", "delivery"]
     assert replay.parameters.required == ["scenario"]
+
+
+@given(st.data())
+def test_folding_keeps_every_option_and_one_given_by_name_comes_first(data):
+    form = replay.parameters.properties
+    names = sorted(ReplayOptions.model_fields.keys() - {"mask_key"})
+    saved, given = (data.draw(st.dictionaries(st.sampled_from(names), st.integers())) for _ in "12")
+    parameters = folded(saved, form)
+    assert parameters.keys() <= form.keys()
+    assert unfolded(parameters | given) == saved | given
+    assert folded(parameters, form) == parameters
+
+
+@pytest.mark.parametrize("name", ["friday-demo", "Board demo", "incident-4711", "Small-test", "x"])
+def test_a_typed_name_is_told_from_those_that_prefect_makes_up(name):
+    assert not is_made_up(name)
+    assert all(is_made_up(generate_slug(2)) for _ in range(200))
 
 
 @pytest.mark.parametrize("length", ["30s", "36h", "400d", "soon"])

@@ -5,10 +5,9 @@ from collections import defaultdict
 import pytest
 
 from playhead.api import BadInput, ReplayOptions, load, merge
-from playhead.deployments import runs
 from playhead.deployments.blocks import FileBlock
 from playhead.flows.replay import replay
-from tests.orchestration.recordings import append, numbers, steady
+from tests.orchestration.recordings import append, steady
 from tests.orchestration.stack import ON_DEMAND
 from tests.standins import wait_until
 
@@ -91,11 +90,13 @@ def test_an_automatic_retry_resumes_and_no_secret_is_stored(stack, http_server, 
         "ingest", "--target", "eventstream", "--endpoint-url", f"{http_server.url}?s={secret}"
     )
     http_server.echo_url = True
-    http_server.faults.next(400, after=40)
-    run = stack.start(ON_DEMAND, scenario=steady(tmp_path, 100), target_block="ingest")
+    http_server.faults.next(503, 2, after=40)
+    scenario = steady(tmp_path, 100)
+    run = stack.start(ON_DEMAND, scenario=scenario, target_block="ingest", retry_budget="1ms")
 
     assert stack.ended(run)["name"] == "Completed"
-    assert http_server.faults.fired[400] == 1
+    assert http_server.faults.fired[503] == 2
+    assert stack.state_of(run)["message"].startswith("Sent 100 of 100 events")
     assert [event.json()["n"] for event in http_server.events] == list(range(100))
     assert all(secret in event.path for event in http_server.events)
     wait_until(lambda: "Finished in state Completed('Sent" in stack.logs(run))
@@ -124,21 +125,3 @@ def test_the_server_refuses_a_secret_as_a_parameter(stack, parameters):
     path = f"/deployments/{stack.deployment(ON_DEMAND)['id']}/create_flow_run"
     answer = stack.api.post(path, json={"parameters": {"scenario": LOITERING} | parameters})
     assert answer.status_code == 409
-
-
-def test_a_run_is_steered_while_it_sends(stack, hub, hub_block, tmp_path):
-    options = ReplayOptions(scenario=steady(tmp_path, 10_000, per_second=10), pace="realtime")
-    run = runs.start_replay(options, hub_block).id
-    assert hub_block in runs.target_blocks()
-    wait_until(lambda: runs.run_status(run).sent, 90)
-    assert run in [status.link.id for status in runs.replay_runs()]
-
-    runs.steer(run, paused=True, offset=900, speed=20)
-    status = wait_until(lambda: (it := runs.run_status(run)).paused and it.offset == 900 and it)
-    assert (status.speed, status.length, status.sent) == (20, pytest.approx(999.9), hub.count)
-    runs.steer(run, paused=False, speed=1000)
-    assert stack.ended(run)["name"] == "Completed"
-    assert numbers(hub) == [*range(status.sent), *range(9000, 10_000)]
-    assert not [name for name in stack.variables() if "controls" in name]
-    with pytest.raises(BadInput, match="nothing to steer"):
-        runs.steer(run, paused=True)

@@ -13,20 +13,17 @@ from tests.standins import wait_until
 pytestmark = pytest.mark.xdist_group("prefect")
 
 
-def wait_for_release(stack, name):
-    wait_until(lambda: stack.checkpoint(name).get("sending") is False)
-
-
 def test_a_loop_has_one_sender_through_pause_resume_cancel_and_the_next_run(
     stack, hub, hub_block, tmp_path
 ):
     loop = {"scenario": steady(tmp_path, 100), "target_block": hub_block}
     run = stack.start(LOOP, **loop)
     wait_until(lambda: hub.count, 90)
-    assert stack.run(LOOP, **loop)["name"] == "Cancelled"
+    beside = stack.run(LOOP, **loop)
+    assert (beside["type"], beside["name"]) == ("COMPLETED", "Skipped")
 
     stack.pause(run)
-    wait_for_release(stack, "scenario-loop")
+    stack.wait_for_release("scenario-loop")
     at_pause = hub.count
     assert stack.run(LOOP, **loop)["name"] == "Skipped"
     assert hub.count == at_pause == stack.position("scenario-loop")
@@ -62,7 +59,7 @@ def test_pause_and_cancel_act_during_a_silence(stack, hub, hub_block, tmp_path):
     run = stack.start(LOOP, scenario=scenario, target_block=hub_block)
     wait_until(lambda: hub.count == 1, 90)
     stack.pause(run)
-    wait_for_release(stack, "scenario-loop")
+    stack.wait_for_release("scenario-loop")
     stack.resume(run)
     wait_until(lambda: hub.count == 2, 90)
     stack.cancel(run)
@@ -85,6 +82,7 @@ def test_rerun_failed_finishes_a_killed_replay_and_leaves_the_others(
     paced = {"scenario": steady(tmp_path, 400), "target_block": hub_block, "pace": "realtime"}
     left = {
         "its input is bad": ("BadInput", []),
+        "its target refuses it": ("Refused", []),
         "a person stopped it": ("Failed", [("PAUSED", "Suspended")]),
         "it has been resumed 3 times": ("Failed", []),
     }

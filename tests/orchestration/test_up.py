@@ -6,10 +6,11 @@ import subprocess
 import httpx
 import psutil
 import pytest
+import yaml
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from playhead.deployments.install import PREFECT_YAML
+from playhead.deployments.install import PREFECT_YAML, install
 from playhead.deployments.stack import free_port
 from tests.orchestration.recordings import numbers, steady
 from tests.orchestration.stack import BACKFILL, DEMO, LOOP, ON_DEMAND, RERUN
@@ -69,7 +70,7 @@ def test_a_restart_keeps_what_was_set_up_and_a_stop_leaves_no_process(
     stack.post(f"/deployments/{stack.deployment(RERUN)['id']}/pause_deployment")
     before = stack.deployment(BACKFILL)["parameters"]
     assert (before["scenario"], before["target_block"]) == (scenario, hub_block)
-    assert before["time_field"] == "timestamp"
+    assert before["reading"]["time_field"] == "timestamp"
     run = stack.start(ON_DEMAND, scenario=scenario, target_block=hub_block, pace="realtime")
     wait_until(lambda: hub.count, 90)
 
@@ -91,15 +92,19 @@ def test_prefect_deploy_accepts_the_file_and_makes_the_same_deployments(stack):
         fields = ("entrypoint", "parameters", "parameter_openapi_schema", "job_variables", "tags")
         return [[stack.deployment(name)[field] for field in fields] for name in (DEMO, LOOP)]
 
-    before = described()
+    before, declared = described(), yaml.safe_load(PREFECT_YAML.read_bytes())["deployments"]
     deploy = ["--no-prompt", "deploy", "--all", "--prefect-file", PREFECT_YAML]
     process = stack.prefect(*deploy, env=os.environ, cwd=stack.folder, stdout=subprocess.PIPE)
     output = process.communicate(timeout=200)[0].decode()
-    assert (process.returncode, output.count("successfully created")) == (0, 7), output
+    assert (process.returncode, output.count("successfully created")) == (0, len(declared)), output
     # Only `up` knows that the demo has a scenario already.
     assert before[0][2]["required"] == []
     before[0][2]["required"] = ["scenario"]
-    assert described() == before
+    for _, _, schema, *_ in before:  # Prefect's own schemas have no room for these
+        del schema["propertyNames"], schema["additionalProperties"]
+    after = described()
+    install()
+    assert after == before
 
 
 @pytest.mark.slow

@@ -1,12 +1,13 @@
 """`playhead connect`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from playhead.cli.app import say
 from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
+from playhead.cli.submit import MaskKeyBlock
 from playhead.cli.targets import TARGET_FLAGS, chosen_target
 from playhead.core.credentials import Identity
 from playhead.core.errors import BadInput
@@ -16,21 +17,34 @@ from playhead.core.options import (
     LoadOptions,
     Location,
     Options,
+    PaceOptions,
+    ReplayOptions,
+    ShapeOptions,
+    WindowOptions,
     validated,
 )
 from playhead.core.text import flag
 from playhead.deployments.environment import point_at_prefect
 
-_READING = {
-    name: field
-    for name, field in LoadOptions.model_fields.items()
-    if name not in ("scenario", "scenarios_dir", "rejects")
+if TYPE_CHECKING:
+    from playhead.deployments.schedules import Scheduled
+
+_FOR_SCHEDULES = {
+    "How the schedules read their scenario": {
+        name: field
+        for name, field in LoadOptions.model_fields.items()
+        if name not in ("scenario", "scenarios_dir", "rejects")
+    },
+    "The schedules' window and pace": WindowOptions.model_fields | PaceOptions.model_fields,
+    "The schedules' shape": ShapeOptions.model_fields | MaskKeyBlock.model_fields,
 }
+_PARAMETERS = {name for fields in _FOR_SCHEDULES.values() for name in fields}
 
 
 class BlockOptions(Options):
     target_block: str = Field(
-        pattern=r"^[a-z0-9-]{1,100}$",
+        "",
+        pattern=r"^[a-z0-9-]{0,100}$",
         description="Name of the block: lower-case letters, digits and dashes. "
         "With --target it is saved, and without it a saved one is used.",
     )
@@ -47,6 +61,9 @@ class ScheduleOptions(FolderOptions):
     backfill_scenario: Location = Field(
         "", description="Scenario that nightly-backfill is to send."
     )
+    notify: str = Field(
+        "", description="A notification block to tell when a run fails, stalls or recovers."
+    )
 
 
 @command(
@@ -54,7 +71,7 @@ class ScheduleOptions(FolderOptions):
         "Block": BlockOptions,
         "Target": TARGET_FLAGS | CredentialOptions.model_fields,
         "Schedules": ScheduleOptions,
-        "How the schedules read their scenario": _READING,
+        **_FOR_SCHEDULES,
     }
 )
 def connect_command(given: CliInput) -> None:
@@ -63,44 +80,63 @@ def connect_command(given: CliInput) -> None:
     Example: playhead connect --target-block lab --target kafka --bootstrap-servers localhost:9092
     """
     name, plans = given.build(BlockOptions).target_block, given.build(ScheduleOptions)
+    wanted = {"loop": plans.loop_scenario, "backfill": plans.backfill_scenario}
+    if not name and (any(wanted.values()) or "target" in given.flags or not plans.notify):
+        raise BadInput("this is required", option="target_block")
     point_at_prefect()
 
-    from playhead.deployments import schedules
+    from playhead.deployments import automations, schedules
     from playhead.deployments.destinations import find_target
+    from playhead.deployments.worker_paths import scheduled_location
 
-    wanted = {schedules.LOOP: plans.loop_scenario, schedules.BACKFILL: plans.backfill_scenario}
-    scenarios = {job: _location(it, plans.scenarios_dir) for job, it in wanted.items() if it}
-    if not scenarios:
-        for option in given.flags.keys() & _READING:
-            raise BadInput(f"{flag(option)}: needs --loop-scenario or --backfill-scenario.")
-    stated = {option: value for option, value in given.values.items() if option in _READING}
+    # Everything is checked before anything is changed.
     jobs = {
-        job: _readable(schedules.parameters_of(job) | stated | {"scenario": scenario})
-        for job, scenario in scenarios.items()
+        schedules.Scheduled(job): scheduled_location(scenario, plans.scenarios_dir)
+        for job, scenario in zip((schedules.LOOP, schedules.BACKFILL), wanted.values(), strict=True)
+        if scenario
     }
-    _save_if_described(name, given)
-    find_target(name)
-    for job, parameters in jobs.items():
-        schedule = schedules.turn_on(job, parameters | {"target_block": name})
-        say(f"{job.partition('/')[2]} is on ({schedule}): it sends {scenarios[job]} to {name}.")
-    if scenarios:
-        say(f"rerun-failed is on ({schedules.turn_on(schedules.RERUN, {})}).")
-    else:
+    for option in (given.flags.keys() & _PARAMETERS).difference(*(it.options for it in jobs)):
+        needed = "--loop-scenario" if jobs else "--loop-scenario or --backfill-scenario"
+        raise BadInput(f"needs {needed}.", option=option)
+    for job, scenario in jobs.items():
+        job.restate(_stated(given) | {"scenario": scenario, "target_block": name})
+        _try_out(job)
+    notifier = plans.notify and automations.find_notifier(plans.notify)
+
+    if name:
+        _save_if_described(name, given)
+        find_target(name)
+    for job, scenario in jobs.items():
+        say(f"{job.name} is on ({job.turn_on()}): it sends {scenario} to {name}.")
+    if jobs:
+        automations.crash_silent_runs()
+        say(f"rerun-failed is on ({schedules.Scheduled(schedules.RERUN).turn_on()}).")
+    if notifier:
+        automations.notify(notifier)
+        say(f"{notifier.name} is told when a run fails, stalls or recovers.")
+    elif not jobs:
         say("No schedule was turned on. For that, add --loop-scenario or --backfill-scenario.")
 
 
-def _readable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """The parameters, once they have loaded their scenario, so that a fault shows at once."""
-    from playhead.stages import load
+def _stated(given: CliInput) -> dict[str, object]:
+    values = {name: value for name, value in given.values.items() if name in _PARAMETERS}
+    options = validated(ReplayOptions, values | {"scenario": "any"})
+    return values | options.model_dump(mode="json", exclude_unset=True)
 
-    options = validated(LoadOptions, parameters)
+
+def _try_out(job: "Scheduled") -> None:
+    """Loads a local scenario as the job would, so that a fault shows at once."""
+    from playhead import stages
+    from playhead.deployments.destinations import secret_of
+
+    block = job.parameters.get("mask_key_block")
+    key = {"mask_key": secret_of(block, "mask_key_block")} if block else {}
+    options = validated(ReplayOptions, job.parameters | key)
     if "://" not in options.scenario:
-        load(options, on_events=Progress().loading)
-    return parameters
+        stages.prepare(options, on_events=Progress().loading)
 
 
 def _save_if_described(name: str, given: CliInput) -> None:
-    from playhead.deployments.runs import absolute
     from playhead.deployments.schedules import save_target
 
     if "target" not in given.values:
@@ -108,21 +144,5 @@ def _save_if_described(name: str, given: CliInput) -> None:
             raise BadInput(f"{flag(option)}: describes a block to save, so it needs --target.")
         return
     target, credentials = chosen_target(given), given.build(CredentialOptions)
-    # A worker has another working folder.
-    paths = {path: absolute(getattr(target, path, "")) for path in ("output", "ca_file")}
-    target = target.model_copy(update={option: path for option, path in paths.items() if path})
-    replaced = save_target(name, target, credentials.identity, credentials.client_id)
-    say(f"{'Replaced' if replaced else 'Saved'} the block {name}: {target.address}.")
-
-
-def _location(scenario: str, scenarios_dir: str) -> str:
-    """A schedule carries an absolute path or a URL. A URL may be open to the workers alone."""
-    from playhead.deployments.runs import absolute
-    from playhead.read.scenarios import find_scenario
-
-    if "://" in scenario:
-        return scenario
-    if "://" in scenarios_dir:
-        return f"{scenarios_dir.rstrip('/')}/{scenario}"
-    found = find_scenario(scenario, scenarios_dir)
-    return absolute(str(found.folder.child(found.only_file)))
+    address, replaced = save_target(name, target, credentials.identity, credentials.client_id)
+    say(f"{'Replaced' if replaced else 'Saved'} the block {name}: {address}.")

@@ -44,7 +44,7 @@ def demo_command(given: CliInput) -> int:
 
 
 def _run_flow(folder: str, output: Path) -> "State[Any]":
-    from playhead.deployments.stack import answers, free_port, server_part
+    from playhead.deployments.stack import answers, free_port, server_service
 
     # The demo touches no server and no database of the user's.
     for name in [name for name in os.environ if name.upper().startswith("PREFECT_")]:
@@ -52,7 +52,7 @@ def _run_flow(folder: str, output: Path) -> "State[Any]":
     os.environ["PREFECT_HOME"] = folder
     point_at_prefect(local_api(port := free_port()))
     say("Starting a temporary Prefect server.")
-    with server_part(port, _BARE_SERVER) as server:
+    with server_service(port, _BARE_SERVER) as server:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
