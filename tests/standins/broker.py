@@ -184,6 +184,7 @@ class Broker(AbstractContextManager):
         """Each message is the keywords of `Producer.produce`: value, key, headers, timestamp..."""
         failures = []
         settings = {"enable.idempotence": True, "queue.buffering.max.messages": 0}
+        settings["partitioner"] = "murmur2_random"
         reporting = {
             "delivery.report.only.error": True,
             "on_delivery": lambda error, _: failures.append(error),

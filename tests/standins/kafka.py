@@ -43,7 +43,7 @@ class Kafka(AbstractContextManager):
     """
 
     def __init__(self, *, consume=True):
-        self.records = []
+        self.records, self._queued = [], []
         self._library = library = _load_library()
         settings = c_void_p(library.rd_kafka_conf_new())
         library.rd_kafka_conf_set(settings, b"log_level", b"0", None, c_size_t(0))
@@ -83,13 +83,22 @@ class Kafka(AbstractContextManager):
         push = self._library.rd_kafka_mock_push_request_errors_array
         push(self._cluster, _PRODUCE, c_size_t(times), errors)
 
-    def acknowledge_late(self, seconds):
-        """Store the next produce request at once, and answer it after `seconds`."""
-        reply = 0, round(seconds * 1000)
+    def answer_next(self, name, error=0, seconds=0):
+        """Have one coming produce request meet a fault: an error, or storing and a late answer."""
+        self._queued.append(name)
+        reply = error, round(seconds * 1000)
         self._mock("broker_push_request_error_rtts", _BROKER, _PRODUCE, c_size_t(1), *reply)
 
+    def acknowledge_late(self, seconds):
+        self.answer_next("late", seconds=seconds)
+
+    def faults_met(self):
+        """The names of those faults of `answer_next` that have met a request."""
+        queued = list(self._queued)
+        return queued[: max(len(queued) - self.late_answers_left(), 0)]
+
     def late_answers_left(self):
-        """How many calls of `acknowledge_late` have not met a request yet."""
+        """How many faults of `answer_next` have not met a request yet."""
         count = c_size_t()
         self._mock("broker_error_stack_cnt", _BROKER, _PRODUCE, ctypes.byref(count))
         return count.value

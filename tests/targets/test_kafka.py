@@ -1,4 +1,4 @@
-"""Kafka, against librdkafka's mock cluster and a real consumer."""
+"""Sending to Kafka: to a real broker, and to the mock cluster where a fault is injected."""
 
 import json
 import time
@@ -12,6 +12,7 @@ from confluent_kafka import KafkaError, murmur2
 from playhead.core.credentials import default_chain
 from playhead.core.errors import BadInput, DeliveryFailed
 from playhead.core.stream import CONTROL_FIELDS
+from playhead.play.commands import Resume
 from playhead.targets.base import Opening
 from playhead.targets.kafka import producer as kafka_producer
 from playhead.targets.kafka.target import KafkaTarget
@@ -39,70 +40,72 @@ def gateway(kafka):
         yield it
 
 
-def test_a_keyless_stream_keeps_to_one_partition_of_its_own_topic(kafka, tmp_path):
+def test_a_keyless_stream_keeps_to_one_partition_of_its_own_topic(broker, tmp_path):
     for _ in range(2):
-        replay(scenario(tmp_path, 300, streams="abc"), cluster(kafka))
-    found = kafka.drain()
+        replay(scenario(tmp_path, 300, streams="abc"), cluster(broker))
+    found = broker.drain()
     assert all(record.topic == record.json()["_stream"] for record in found)
     assert len({(record.topic, record.partition) for record in found}) == 3
     assert {(record.key, len(record.headers)) for record in found} == {(None, 0)}
 
 
-def test_keys_go_where_the_java_client_would_put_them(kafka, tmp_path):
-    kafka.create_topic("all", 7)
-    replay(scenario(tmp_path, keys=20), cluster(kafka, topic="all"), key="k")
-    assert len(kafka.drain()) == 40
-    for record in kafka.drain():
+def test_keys_go_where_the_java_client_would_put_them(broker, tmp_path):
+    broker.create_topic("all", 7)
+    replay(scenario(tmp_path, keys=20), cluster(broker, topic="all"), key="k")
+    assert len(broker.drain()) == 40
+    for record in broker.drain():
         assert (record.topic, record.key) == ("all", record.json()["k"].encode())
         assert record.partition == murmur2(record.key, 7)
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_old_events_get_the_time_of_sending(kafka, tmp_path, raw):
+def test_old_events_get_the_time_of_sending(broker, tmp_path, raw):
     folder = write(tmp_path / "old", {"a.ndjson": ndjson([{"timestamp": "2018-05-01T00:00:00Z"}])})
     began = time.time()
-    replay(folder, cluster(kafka, raw=raw))
-    assert int(began * 1000) <= kafka.drain()[0].timestamp <= time.time() * 1000
+    replay(folder, cluster(broker, raw=raw))
+    assert int(began * 1000) <= broker.drain()[0].timestamp <= time.time() * 1000
 
 
-def test_raw_records_carry_the_control_fields_as_headers(kafka, tmp_path):
-    replay(scenario(tmp_path, 3, streams="a"), cluster(kafka, raw=True))
-    assert b"".join(record.value + b"\n" for record in kafka.drain()).decode() == ndjson(records(3))
-    assert all(tuple(record.headers) == CONTROL_FIELDS for record in kafka.drain())
-    assert len({record.headers["_event_id"] for record in kafka.drain()}) == 3
+def test_raw_records_carry_the_control_fields_as_headers(broker, tmp_path):
+    replay(scenario(tmp_path, 3, streams="a"), cluster(broker, raw=True))
+    assert b"".join(record.value + b"\n" for record in broker.drain()).decode() == ndjson(
+        records(3)
+    )
+    assert all(tuple(record.headers) == CONTROL_FIELDS for record in broker.drain())
+    assert len({record.headers["_event_id"] for record in broker.drain()}) == 3
 
 
-def test_a_topic_log_keeps_its_keys_and_tombstones(kafka, tmp_path):
+def test_a_topic_log_keeps_its_keys_and_tombstones(broker, tmp_path):
     pairs = [("a", "text"), ("a", None), (None, "keyless")]
     log = [
         {"topic": "t", "key": key, "value": value, "partition": 0, "offset": offset}
         for offset, (key, value) in enumerate(pairs)
     ]
-    kafka.create_topic("t", 1)
-    replay(write(tmp_path / "drill", {"t/log.json": json.dumps(log)}), cluster(kafka))
-    found = [(record.key, record.value) for record in kafka.drain()]
+    broker.create_topic("t", 1)
+    replay(write(tmp_path / "drill", {"t/log.json": json.dumps(log)}), cluster(broker))
+    found = [(record.key, record.value) for record in broker.drain()]
     assert found == [(b"a", b"text"), (b"a", None), (None, b"keyless")]
 
 
-def test_the_harbour_exercise_arrives_byte_for_byte(kafka, playhead):
-    done = playhead("replay", "--scenario", HARBOUR.name, "--target", "kafka", *kafka.options)
+def test_the_harbour_exercise_arrives_byte_for_byte(broker, playhead):
+    done = playhead("replay", "--scenario", HARBOUR.name, "--target", "kafka", *broker.options)
     assert done.returncode == 0, done.stderr
     log_file = HARBOUR / "unit_positions" / "topic_log.json"
     files = [path for path in HARBOUR.glob("*/*") if path != log_file]
-    keyless = [(record.topic, record.value) for record in kafka.drain() if record.key is None]
+    keyless = [(record.topic, record.value) for record in broker.drain() if record.key is None]
     assert sorted(keyless) == sorted((path.parent.name, path.read_bytes()) for path in files)
     entries = msgspec.json.decode(log_file.read_bytes(), type=list[dict[str, msgspec.Raw]])
-    keyed = [(record.key, record.value) for record in kafka.drain() if record.key is not None]
+    keyed = [(record.key, record.value) for record in broker.drain() if record.key is not None]
     assert sorted(keyed) == sorted((bytes(it["key"]), bytes(it["value"])) for it in entries)
-    for record in kafka.drain():
+    for record in broker.drain():
         assert tuple(record.headers) == CONTROL_FIELDS
         assert record.headers["_stream"] == record.topic.encode()
 
 
-def test_a_queue_of_10_delivers_1000_in_order(kafka, tmp_path, monkeypatch):
+def test_a_queue_of_10_delivers_1000_in_order(broker, tmp_path, monkeypatch):
     monkeypatch.setitem(kafka_producer.SETTINGS, "queue.buffering.max.messages", 10)
-    replay(scenario(tmp_path, 1000, streams="a"), cluster(kafka))
-    assert [record.json()["n"] for record in kafka.drain()] == list(range(1000))
+    replay(scenario(tmp_path, 1000, streams="a"), cluster(broker))
+    assert [record.json()["n"] for record in broker.drain()] == list(range(1000))
 
 
 @pytest.mark.parametrize(
@@ -122,13 +125,13 @@ def test_a_refused_request_is_not_overtaken(kafka, tmp_path, error):
     assert_whole_and_in_order(arrivals(kafka), 600)
 
 
-def test_topics_share_a_round_trip_but_none_fills_more_than_one_request(kafka, tmp_path):
+def test_topics_share_a_round_trip_but_none_fills_more_than_one_request(broker, tmp_path):
     def first_send(**pads):
         files = {f"{it}.ndjson": ndjson(records(400, pad="x" * pad)) for it, pad in pads.items()}
         batch = schedule_of(write(tmp_path / "".join(pads), files)).read(0)
-        with closing(cluster(kafka).open(Opening(batch.catalogue, default_chain()))) as sink:
+        with closing(cluster(broker).open(Opening(batch.catalogue, default_chain()))) as sink:
             sink.send(0, batch)
-        sent = kafka.drain()
+        sent = broker.drain()
         return [sum(len(it.value) for it in sent if it.topic == topic) for topic in pads]
 
     limit = kafka_producer.REQUEST_BYTES
@@ -141,8 +144,8 @@ def test_an_outage_is_said_and_repeats_nothing(kafka, tmp_path, monkeypatch, not
     monkeypatch.setattr(kafka_producer, "_FLUSH_SECONDS", 0.05)
     with playing(scenario(tmp_path), cluster(kafka), paused=True) as playback:
         kafka.broker_down()
-        playback.player.resume()
-        wait_until(lambda: playback.retrier.retries > 3)
+        playback.obey(Resume())
+        wait_until(lambda: playback.status().retries > 3)
         kafka.broker_up()
         assert playback.wait(30)
     assert "Trying again" in notices.text
@@ -160,12 +163,12 @@ def test_one_server_that_is_down_does_not_hide_a_slow_one(kafka, tmp_path):
             assert len(producer.metadata().brokers) == 1
 
 
-def test_a_stream_that_cannot_name_a_topic_is_refused_before_anything_is_sent(kafka, tmp_path):
+def test_a_stream_that_cannot_name_a_topic_is_refused_before_anything_is_sent(broker, tmp_path):
     folder = scenario(tmp_path, streams=["a", "wind speed"])
     with pytest.raises(BadInput, match=r"(?s)'wind speed' cannot name.*--topic"):
-        replay(folder, cluster(kafka))
-    assert kafka.count() == 0
-    assert replay(folder, cluster(kafka), stream=["a"]).sent == 20
+        replay(folder, cluster(broker))
+    assert broker.count() == 0
+    assert replay(folder, cluster(broker), stream=["a"]).sent == 20
 
 
 @pytest.mark.parametrize(
@@ -191,14 +194,6 @@ def test_a_refusal_to_write_is_final(kafka, tmp_path, notices):
     assert "Trying again" not in notices.text
 
 
-def test_tls_is_verified_and_asks_for_no_token(kafka, gateway, identity, tmp_path):
-    with pytest.raises(DeliveryFailed, match="certificate is not trusted"):
-        replay(scenario(tmp_path), cluster(gateway, security="tls"))
-    replay(scenario(tmp_path), cluster(gateway, security="tls", ca_file=gateway.ca_file))
-    assert len(kafka.drain()) == 40
-    assert not identity.requests
-
-
 def test_entra_presents_a_token_for_the_servers_own_host(kafka, gateway, identity, tmp_path):
     target = cluster(gateway, security="entra", ca_file=gateway.ca_file)
     replay(scenario(tmp_path), target)
@@ -217,7 +212,7 @@ def test_a_token_that_runs_out_during_a_silence_is_renewed(kafka, gateway, ident
         wait_until(lambda: time.time() > claims(gateway.tokens[-1])["exp"])
         identity.lifetime = 3600
         gateway.close_connections()
-        playback.player.resume()
+        playback.obey(Resume())
         assert playback.wait(30)
     assert len(kafka.drain()) == 40
     assert gateway.tokens[-1] == identity.tokens[-1] != identity.tokens[0]

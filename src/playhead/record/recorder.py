@@ -14,7 +14,7 @@ from playhead.core.credentials import SignIn, default_chain
 from playhead.core.errors import BadInput, PassingError, PlayheadError, Refused, Setting
 from playhead.core.recording import VERSION
 from playhead.core.text import iso_time
-from playhead.play.retry import Retrier
+from playhead.play.retry import OPENING_BUDGET, Retrier
 from playhead.record.folder import Folder, Run, State, Topic, claimed
 from playhead.record.options import NOW, RecordOptions
 from playhead.record.report import Loss, RecordReport
@@ -25,7 +25,6 @@ log = logging.getLogger("playhead")
 
 Watch = Callable[[RecordReport], None]
 
-_OPENING_BUDGET = 30.0
 _WATCH_SECONDS, _SAVE_SECONDS, _LOOK_SECONDS = 0.25, 1.0, 10.0
 _ELSEWHERE = ("Record to a new folder, named with ", Setting("output"), ".")
 
@@ -49,13 +48,13 @@ def record(
     since, until = options.since_at(now), options.until_at(now)
     if since is not None and since > now:
         raise BadInput("is in the future. Start recording then, or from now.", option="since")
-    retrier = Retrier(options.retry_budget or _OPENING_BUDGET, threading.Event())
+    retrier = Retrier(options.retry_budget or OPENING_BUDGET, threading.Event())
     reader = retrier.call(
-        lambda: source.open_reader(options.topic, sign_in or default_chain()), _OPENING_BUDGET
+        lambda: source.open_reader(options.topic, sign_in or default_chain()), OPENING_BUDGET
     )
     with closing(reader):
         # Before the folder is made, so that a wrong name leaves nothing behind.
-        extents = retrier.call(reader.extents, _OPENING_BUDGET)
+        extents = retrier.call(reader.extents, OPENING_BUDGET)
         if not extents:
             raise BadInput("this is required.", option="topic")
         new = State(VERSION, source.address, options.since)

@@ -1,17 +1,21 @@
 """What a producer and a consumer share: connecting, asking, and errors in Playhead's words."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    ResourceType,
+)
 
 from playhead.core import network
 from playhead.core.credentials import SignIn
 from playhead.core.errors import (
     BadInput,
-    DeliveryFailed,
     PassingError,
     PlayheadError,
     Refused,
@@ -28,7 +32,8 @@ Remedies = Mapping[int, tuple[Words, ...]]
 
 # While one server is down, another may still be connecting.
 _OTHER_SERVERS_SECONDS = 5.0
-_ASK_SECONDS = 0.5
+_ASK_SECONDS, _DESCRIBE_SECONDS = 0.5, 5.0
+_SIZE_LIMIT = "max.message.bytes"
 _CONFIG = Setting("kafka_config")
 _CHECK_PASSWORD = ("Check sasl.mechanism, sasl.username and sasl.password in ", _CONFIG, ".")
 _CHECK_CERTIFICATE = ("Check ssl.certificate.location and ssl.key.location in ", _CONFIG, ".")
@@ -55,12 +60,11 @@ class Trouble:
         self.connection: KafkaError | None = None  # librdkafka goes on trying
 
     def on_error(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN or not self.connection:
             self.connection = error
 
 
 class Connection:
-    role: ClassVar[str]  # that an identity needs on Event Hubs
     remedies: ClassVar[Remedies]  # of the errors that are final
     _client: Any
     _trouble: Trouble
@@ -70,7 +74,7 @@ class Connection:
             network.tls_context(target.ca_file)  # librdkafka would only say that it failed
         self._target, self._address = target, target.address
         self._config = client_config(target, sign_in)
-        self._knows_other_servers = "," in target.bootstrap_servers
+        self._cluster: Any = None  # as it last described itself
 
     def _new_client(self, kind: Callable[[Any], Client], settings: Mapping[str, Any]) -> Client:
         try:
@@ -82,9 +86,36 @@ class Connection:
             raise PassingError(f"{self._address}: {said}") from None  # no first token came
 
     def metadata(self, topic: str | None = None) -> Any:
-        cluster = self._ask(partial(self._client.list_topics, topic))
-        self._knows_other_servers |= len(cluster.brokers) > 1
-        return cluster
+        self._cluster = self._ask(partial(self._client.list_topics, topic))
+        return self._cluster
+
+    def rights_to(self, topic: str) -> set[str]:
+        """Such as READ and WRITE. Empty where the cluster does not tell."""
+        answers = self._described(
+            lambda admin: admin.describe_topics(
+                TopicCollection([topic]),
+                include_authorized_operations=True,
+                request_timeout=_DESCRIBE_SECONDS,
+            )
+        )
+        return {right.name for it in answers for right in it.authorized_operations or ()}
+
+    def size_limit(self, topics: Collection[str]) -> int | None:
+        """The lowest max.message.bytes of the topics, where the cluster tells."""
+        asked = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
+        answers = self._described(
+            lambda admin: admin.describe_configs(asked, request_timeout=_DESCRIBE_SECONDS)
+        )
+        limits = [int(it[_SIZE_LIMIT].value) for it in answers if _SIZE_LIMIT in it]
+        return min(limits, default=None)
+
+    def _described(self, question: Callable[[AdminClient], Mapping[Any, Any]]) -> list[Any]:
+        """The answers that the client has a right to. Event Hubs gives none."""
+        has_controller = self._cluster.controller_id in self._cluster.brokers
+        if self._target.security == "entra" or not has_controller:
+            return []
+        admin = AdminClient(self._config)
+        return [it.result() for it in question(admin).values() if not it.exception()]
 
     def _ask(self, question: Callable[..., Answer]) -> Answer:
         """Asked in short waits, since a refusal is reported only between them."""
@@ -102,7 +133,8 @@ class Connection:
             waited = time.monotonic() - began
             if self._trouble.connection:
                 failure = self._classified(self._trouble.connection)
-                is_overdue = waited >= _OTHER_SERVERS_SECONDS or not self._knows_other_servers
+                is_alone = not self._cluster and "," not in self._target.bootstrap_servers
+                is_overdue = waited >= _OTHER_SERVERS_SECONDS or is_alone
                 if is_overdue or not isinstance(failure, PassingError):
                     raise failure
             if (seconds := min(seconds * 2, network.CONNECT_SECONDS - waited)) <= 0:
@@ -112,13 +144,19 @@ class Connection:
         place = f"{self._address}, topic {topic}" if topic else self._address
         code, said = error.code(), self._quoted(error)
         if "certificate verify failed" in error.str():
-            return DeliveryFailed(f"{place}: its certificate is not trusted.\n", network.UNTRUSTED)
+            return network.untrusted(place)
         if remedy := self._remedy(error):
             return Refused(f"{place}: {said}.\n", *remedy)
         # Event Hubs calls it a policy violation when a namespace is over its throughput.
         if code in (KafkaError.POLICY_VIOLATION, KafkaError.THROTTLING_QUOTA_EXCEEDED):
             return PassingError(f"{place} is throttling ({error.name()})", throttled=True)
-        if "security.protocol" in error.str() or "SSL handshake failed" in error.str():
+        if code == KafkaError._ALL_BROKERS_DOWN and self._cluster:
+            return PassingError(f"{place}: the connection was lost")
+        if (
+            code == KafkaError._ALL_BROKERS_DOWN
+            or "security.protocol" in error.str()
+            or "SSL handshake failed" in said
+        ):
             return PassingError(f"{place}: it hung up at once. ", *_CHECK_PROTOCOL)
         return PassingError(f"{place}: {said}")
 
@@ -134,8 +172,8 @@ class Connection:
         if self._target.security != "entra":
             return _CHECK_PASSWORD
         return (
-            f"Grant the identity the role {self.role}. The namespace must be of the Standard tier "
-            "or above.",
+            "Grant the identity the role Azure Event Hubs Data Sender, or to read Azure Event "
+            "Hubs Data Receiver. The namespace must be of the Standard tier or above.",
         )
 
     def _quoted(self, error: KafkaError) -> str:

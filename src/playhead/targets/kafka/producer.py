@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from playhead.core import network
 from playhead.core.credentials import SignIn
 from playhead.core.errors import PassingError, PlayheadError, Setting
+from playhead.core.limits import RECORD_BYTES
 from playhead.targets.kafka.connection import Connection, Remedies, Trouble
 from playhead.targets.kafka.target import KafkaTarget
 
@@ -23,7 +24,7 @@ SETTINGS: dict[str, Any] = {
     "linger.ms": 60_000,
     "batch.num.messages": 1_000_000,
     "batch.size": REQUEST_BYTES + 1000,
-    "message.max.bytes": REQUEST_BYTES + 1000,
+    "message.max.bytes": 2 * RECORD_BYTES,  # the sink keeps to the topic's own limit
     # When to give up is for the retry policy to say.
     "message.timeout.ms": 0,
     "request.timeout.ms": 60_000,
@@ -34,7 +35,6 @@ SETTINGS: dict[str, Any] = {
 # A broker that creates topics on first use calls a new one unknown for a moment.
 _CREATION_SECONDS = 3.0
 _FLUSH_SECONDS = 5.0
-_OTHER_SERVERS_SECONDS = 5.0
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 _CREATE = ("Create the topic, or name another with ", Setting("topic"), ".")
 
@@ -52,10 +52,10 @@ class _Trouble(Trouble):
 
 
 class KafkaProducer(Connection):
-    role = "Azure Event Hubs Data Sender"
     remedies: ClassVar[Remedies] = {
         KafkaError.TOPIC_AUTHORIZATION_FAILED: (
-            f"Let this client write to it. On Event Hubs, grant the role {role}.",
+            "Let this client write to it. On Event Hubs, grant the role Azure Event Hubs Data "
+            "Sender.",
         ),
         KafkaError.CLUSTER_AUTHORIZATION_FAILED: ("Let this client write to the topic.",),
         KafkaError.UNKNOWN_TOPIC_OR_PART: _CREATE,

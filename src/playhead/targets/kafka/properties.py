@@ -61,9 +61,9 @@ def _text_of(path: str, name: str) -> str:
 
 def parse_properties(text: str, place: str = "") -> dict[str, str]:
     """Lines of name=value, or a JSON object, which also fits a form's field of one line."""
-    refuse_shared_keys([text])
     properties = {}
     for line, name, value in _entries(text, place):
+        refuse_shared_keys([f"{name}={value}"])
         is_agreed = value.lower() in _AS_PLAYHEAD_HAS_THEM.get(name, ())
         if is_agreed or _PASSED_OVER.fullmatch(name):
             continue

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Any, ClassVar
 
 from confluent_kafka import (
@@ -15,6 +15,7 @@ from confluent_kafka import (
     TopicPartition,
 )
 
+from playhead.core import network
 from playhead.core.credentials import SignIn
 from playhead.core.errors import Refused, Setting
 from playhead.targets.kafka.connection import Connection, Remedies, Trouble
@@ -42,10 +43,10 @@ _NO_TOPIC = ("Check the topic's name: see ", Setting("topic"), ".")
 
 
 class KafkaReader(Connection, Reader):
-    role = "Azure Event Hubs Data Receiver"
     remedies: ClassVar[Remedies] = {
         KafkaError.TOPIC_AUTHORIZATION_FAILED: (
-            f"Let this client read and describe it. On Event Hubs, grant the role {role}.",
+            "Let this client read it. On Event Hubs, grant the role Azure Event Hubs Data "
+            "Receiver.",
         ),
         KafkaError.UNKNOWN_TOPIC_OR_PART: _NO_TOPIC,
         KafkaError._UNKNOWN_TOPIC: _NO_TOPIC,
@@ -112,22 +113,36 @@ class KafkaReader(Connection, Reader):
                         consumer.pause([TopicPartition(partition.topic, int(partition.id))])
                     yield _fetched(partition, run) if run else None
 
+    def try_reading(self) -> None:
+        """Fetch from the end of one partition, which takes the right to read."""
+        partition, extent = next(iter(self.extents().items()))
+        with closing(self._new_client(Consumer, SETTINGS)) as consumer:
+            consumer.assign([TopicPartition(partition.topic, int(partition.id), extent.end)])
+            while messages := consumer.consume(1, network.CONNECT_SECONDS):
+                if list(self._runs(messages)):
+                    return
+        raise network.silence(self._address, network.CONNECT_SECONDS)
+
     def _check(self, partitions: Mapping[Partition, int]) -> None:
         """Raise if a lost connection is an outage, and not just an idle one that was closed."""
         self._offsets(list(partitions), OFFSET_END)
 
     def _runs(self, messages: list[Message]) -> Iterator[tuple[Partition, list[Any], int]]:
         """Messages of one partition that came in a row, and the offset that follows them."""
-        for error, alike in groupby(messages, Message.error):
-            for topic, of_topic in groupby(alike, Message.topic):
-                for number, some in groupby(of_topic, Message.partition):
-                    partition, run = Partition(topic or "", str(number)), list[Any](some)
-                    if error is None:
-                        yield partition, run, run[-1].offset() + 1
-                    elif error.code() == KafkaError._PARTITION_EOF:
-                        yield partition, [], run[-1].offset()
-                    elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
-                        raise self._classified(error, topic or "")
+        ends = []
+        if any(map(Message.error, messages)):
+            for notice in messages:
+                if (error := notice.error()) and error.code() == KafkaError._PARTITION_EOF:
+                    ends.append(notice)
+                elif error and error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    raise self._classified(error, notice.topic() or "")
+            messages = list(filterfalse(Message.error, messages))
+        for topic, of_topic in groupby(messages, Message.topic):
+            for number, some in groupby(of_topic, Message.partition):
+                run: list[Any] = list(some)
+                yield Partition(str(topic), str(number)), run, run[-1].offset() + 1
+        for end in ends:
+            yield Partition(str(end.topic()), str(end.partition())), [], end.offset() or 0
 
     def close(self) -> None:
         self._client.close()

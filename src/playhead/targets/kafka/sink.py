@@ -6,7 +6,6 @@ from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from playhead.core.batch import Batch, emit_time
 from playhead.core.columns import Column, Numbers
@@ -18,13 +17,13 @@ from playhead.targets.kafka.producer import REQUEST_BYTES, KafkaProducer
 from playhead.targets.kafka.target import KafkaTarget
 from playhead.targets.payloads import fitting, kept_apart, payloads
 
+_FRAMING_BYTES = 128  # of a batch that holds one record
 _BY_KEY = -1  # in place of a partition
 _MOST_FULL_REQUESTS = 2  # in one send; with more, each event costs more to queue
 
 
 class KafkaSink(Sink):
     # One lane: several would only queue for the interpreter's lock. Topics share a round trip.
-    max_event_bytes = REQUEST_BYTES
 
     def __init__(self, target: KafkaTarget, opening: Opening) -> None:
         self._raw, topics = target.raw, target.topics_of(opening.catalogue.names)
@@ -33,6 +32,10 @@ class KafkaSink(Sink):
         self.batch_bytes = REQUEST_BYTES * self._requests
         self._producer = KafkaProducer(target, signed_in(target, opening.sign_in))
         counts = self._producer.partition_counts(distinct)
+        # Where the cluster does not tell its limit, the producer finds it out by being refused.
+        limit = self._producer.size_limit(distinct)
+        self.max_event_bytes = limit - _FRAMING_BYTES if limit else REQUEST_BYTES
+        self._producer.request_bytes = min(self.max_event_bytes, REQUEST_BYTES)
         # Each by stream.
         self._topics = np.array(topics, object)
         self._partition_counts = np.array([counts[topic] for topic in topics])
@@ -54,12 +57,9 @@ class KafkaSink(Sink):
     def _records(self, batch: Batch, emitted: bytes) -> Iterator[tuple[Any, ...]]:
         """The arguments of `produce`, by position: keywords would double its cost."""
         apart = kept_apart(batch, self._raw)
-        values = payloads(batch, apart, emitted)
-        if batch.payloads.null_count:  # tombstones
-            values = pc.if_else(batch.payloads.is_valid(), values, None)
         arguments: list[Iterable[Any]] = [
             self._topics[batch.events["stream"]].tolist(),
-            _listed(values),
+            _listed(payloads(batch, apart, emitted)),
             repeat(None) if batch.keys is None else _listed(batch.keys),
             self._partitions(batch).tolist(),
         ]

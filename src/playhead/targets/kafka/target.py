@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput, Invalid, Setting
 from playhead.core.text import shortened
-from playhead.targets.base import Finding, Opening, Sink, Target
+from playhead.targets.base import Finding, Framing, Opening, Sink, Target
 from playhead.targets.kafka.properties import parse_properties, read_properties
 from playhead.targets.shared_options import HOST, RawOptions, TrustOptions
 
@@ -115,6 +115,10 @@ class KafkaTarget(RawOptions, TrustOptions, Target):
         """The name and port of the first server."""
         server = urlsplit("//" + self.bootstrap_servers.split(",")[0])
         return server.hostname or "", server.port or _KAFKA_PORT
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(messages_apart=True, records_apart=self.raw, has_keys=True)
 
     def topics_of(self, streams: Sequence[str]) -> list[str]:
         """The topic of each stream."""
