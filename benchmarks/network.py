@@ -1,12 +1,11 @@
-"""Event Hubs, Kafka and HTTP, each to a stand-in on loopback.
+"""Event Hubs and HTTP, each to a stand-in on loopback.
 
-Playhead's rates are of the whole process. A slow rival plays fewer events, and its start-up is
-taken off so that the shorter run does not count against it. Every rival but the Kafka script
-is handed its lines merged and tagged, as Playhead is handed its cached tape.
+Playhead's rates are of the whole process. The SDK's loop plays fewer events, and its start-up is
+taken off so that the shorter run does not count against it. Each rival is handed its lines merged
+and tagged, as Playhead is handed its cached index.
 """
 
 import json
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -19,7 +18,6 @@ from benchmarks import data
 from benchmarks.harness import PLAYHEAD, RIVALS, Bench, Command, Row, Usage
 from tests.standins.http import HttpServer
 from tests.standins.hub_process import HubProcess
-from tests.standins.kafka import Kafka
 
 _FEW = 40  # enough events to use every connection, and so to show what starting up costs
 
@@ -39,11 +37,10 @@ Sender = Callable[[Path, Any], Command]  # of a scenario and a stand-in
 def measure(bench: Bench) -> Iterator[Row]:
     yield from _event_hubs(bench, "without a key", [])
     yield from _event_hubs(bench, "with a key", ["mmsi"])
-    yield from _kafka(bench)
     yield _http(bench)
 
 
-def _event_hubs(bench: Bench, label: str, key: list[str]) -> Iterator[Row]:
+def _event_hubs(bench: Bench, label: str, key: list[str], events: int = 2_000_000) -> Iterator[Row]:
     def ours(folder: Path, hub: Any) -> Command:
         return _replay(folder, "eventhub", *hub.options, *(["--key", *key] if key else []))
 
@@ -55,80 +52,44 @@ def _event_hubs(bench: Bench, label: str, key: list[str]) -> Iterator[Row]:
         lambda hub: hub.count,
         lambda hub: [event.body for event in hub.events],
     )
-    events, fewer = 1_000_000, 60_000
-    used = _race(bench, service, {"ours": (ours, events)}, rival, fewer)
+    fewer = events // 10
+    used = _race(bench, service, ours, events, rival, fewer)
     for work, cost, unit, must, aim in (
-        (f"Event Hubs {label}, per CPU second", "cpu_seconds", "CPU s", 6, 10),
-        (f"Event Hubs {label}, 25 ms round trip", "seconds", "s", 4, 8),
+        (f"Event Hubs {label}, per CPU second", "cpu_seconds", "CPU s", 8, 12),
+        (f"Event Hubs {label}, 25 ms round trip", "seconds", "s", 2.5, 4),
     ):
         rate, theirs = events / getattr(used["ours"], cost), _running_rate(used, fewer, cost)
-        beside = f"create_batch + add: {_rate(theirs, unit)}"
+        beside = f"create_batch + add, a thread for each partition: {_rate(theirs, unit)}"
         yield Row(work, _rate(rate, unit), beside, rate / theirs, must=must, aim=aim)
 
 
-def _kafka(bench: Bench) -> Iterator[Row]:
-    def ours(folder: Path, kafka: Any) -> Command:
-        return _replay(folder, "kafka", *kafka.options)
-
-    def uncached(folder: Path, kafka: Any) -> Command:
-        bench.empty_cache()
-        return ours(folder, kafka)
-
-    def script(folder: Path, kafka: Any) -> Command:
-        return _script("kafka_script", folder, kafka.bootstrap_servers)
-
-    def kcat(folder: Path, kafka: Any) -> Command:
-        options = ["-P", "-b", kafka.bootstrap_servers, "-X", "enable.idempotence=true"]
-        options += ["-X", "linger.ms=50", "-X", "queue.buffering.max.messages=2000000"]
-        return ["kcat", *options, "-t", "s0", "-p", "0", "-l", _ready(bench, folder)]
-
-    service = Service(
-        lambda keeps: Kafka(consume=keeps),
-        Kafka.count,
-        lambda kafka: [record.value for record in kafka.drain()],
-    )
-    events, fewer = 2_000_000, 100_000
-    senders = {"first run": uncached, "tape cached": ours} | (
-        {"kcat": kcat} if shutil.which("kcat") else {}
-    )
-    used = _race(bench, service, {k: (v, events) for k, v in senders.items()}, script, fewer)
-    rates, theirs = {k: events / used[k].seconds for k in senders}, _running_rate(used, fewer)
-    for run in ("first run", "tape cached"):
-        beside = f"json + heapq + produce(): {_rate(theirs)}"
-        yield Row(f"Kafka, {run}", _rate(rates[run]), beside, rates[run] / theirs, must=5)
-    if "kcat" in rates:
-        rate, beside = rates["tape cached"], f"kcat, ready-made lines: {_rate(rates['kcat'])}"
-        yield Row("Kafka, beside kcat", _rate(rate), beside, rate / rates["kcat"], aim=0.5)
-
-
-def _http(bench: Bench) -> Row:
+def _http(bench: Bench, events: int = 10_000) -> Row:
     def ours(folder: Path, server: Any) -> Command:
-        return _replay(folder, "eventstream", "--endpoint-url", server.url, "--key", "mmsi")
+        return _replay(folder, "http", "--endpoint-url", server.url, "--key", "mmsi")
 
     def rival(folder: Path, server: Any) -> Command:
-        return _script("http_loop", _ready(bench, folder), server.url)
+        return _script("http_loop", _ready(bench, folder), server.url, "mmsi")
 
     service = Service(
         lambda keeps: HttpServer(delay=0.02),
         lambda server: len(server.events),
         lambda server: [request.body for request in server.events],
     )
-    events, fewer = 5000, 140
-    used = _race(bench, service, {"ours": (ours, events)}, rival, fewer)
-    rate, theirs = events / used["ours"].seconds, _running_rate(used, fewer)
-    beside = f"requests.Session: {_rate(theirs)}"
-    work = "HTTP, 20 ms round trip, 40 keys"
-    return Row(work, _rate(rate), beside, rate / theirs, must=8, aim=16)
+    used = _race(bench, service, ours, events, rival, events)
+    rate, theirs = (events / used[name].seconds for name in ("ours", "rival"))
+    beside = f"requests.Session, a thread for each key: {_rate(theirs)}"
+    return Row("HTTP, 20 ms round trip, 40 connections", _rate(rate), beside, rate / theirs, aim=1)
 
 
 def _race(
     bench: Bench,
     service: Service,
-    whole: dict[str, tuple[Sender, int]],
+    ours: Sender,
+    events: int,
     rival: Sender,
     rival_events: int,
 ) -> dict[str, Usage]:
-    """Check that all senders deliver the same events, and then time them side by side."""
+    """Check that both senders deliver the same events, and then time them side by side."""
 
     def trial(sender: Sender, events: int) -> Usage:
         with service.start(False) as server:
@@ -137,19 +98,20 @@ def _race(
         return usage
 
     expected = _records(_ready(bench, data.scenario(bench.folder, _FEW)).read_bytes().splitlines())
-    for sender in (*(sender for sender, _ in whole.values()), rival):
+    for sender in (ours, rival):
         with service.start(True) as server:
             bench.run(sender(data.scenario(bench.folder, _FEW), server))
             assert _records(service.bodies(server)) == expected
-    for sender, events in whole.values():
-        with service.start(False) as server:
-            if (command := sender(data.scenario(bench.folder, events), server))[0] != "kcat":
-                bench.run([*command, "--end", "+10ms"])  # caches the tape
-    trials = whole | {"rival": (rival, rival_events), "rival's start": (rival, _FEW)}
+    trial(ours, events)  # fills the cache
+    trials = {
+        "ours": (ours, events),
+        "rival": (rival, rival_events),
+        "rival's start": (rival, _FEW),
+    }
     return bench.side_by_side({name: partial(trial, *it) for name, it in trials.items()})
 
 
-def _running_rate(used: dict[str, Usage], events: int, cost: str = "seconds") -> float:
+def _running_rate(used: dict[str, Usage], events: int, cost: str) -> float:
     return (events - _FEW) / (getattr(used["rival"], cost) - getattr(used["rival's start"], cost))
 
 

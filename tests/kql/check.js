@@ -1,4 +1,4 @@
-// Checks KQL scripts with Microsoft's parser and binder: a JSON string a line in, a verdict out.
+// Checks KQL scripts with Microsoft's parser and binder: a JSON list of them a line in, a verdict out.
 require("@kusto/language-service-next/bridge.min.js");
 require("@kusto/language-service-next/Kusto.Language.Bridge.min.js");
 
@@ -30,13 +30,23 @@ class Database {
     return table;
   }
 
+  put(member) {
+    this.members = [...this.members.filter((it) => it.Name !== member.Name), member];
+  }
+
   ExecuteDatabaseScript() {}
+  AlterTablePolicyStreamingIngestion(command) { this.tableOf(command); }
+  AlterTablePolicyIngestionBatching(command) { this.tableOf(command); }
 
   CreateMergeTable(command) {
     const [name] = namesIn(command, Syntax.NameDeclaration);
     const text = command.toString();
-    const schema = text.slice(text.lastIndexOf("("));
-    this.members.push(Symbols.TableSymbol.From(schema).WithName(name));
+    const stated = Symbols.TableSymbol.From(text.slice(text.lastIndexOf("(")));
+    // A table that is there keeps its columns, and gets the new ones after them.
+    const columns = new Map(Object.hasOwn(this.made.tables, name) ? this.made.tables[name] : []);
+    for (const it of Bridge.toArray(stated.Columns)) columns.set(it.Name, it.Type.Name);
+    const schema = [...columns].map(([it, type]) => `${KustoFacts.GetBracketedName(it)}:${type}`);
+    this.put(Symbols.TableSymbol.From(`(${schema.join(",")})`).WithName(name));
     this.made.tables[name] = this.columnsOf(KustoFacts.GetBracketedName(name));
   }
 
@@ -48,8 +58,9 @@ class Database {
   CreateOrAlterFunction(command) {
     const name = namesIn(command, Syntax.NameDeclaration).find((it) => it !== "folder");
     const body = bodyOf(command);
-    this.columnsOf(body.Expression.toString());
-    this.members.push(new Symbols.FunctionSymbol.$ctor16(name, "()", body.toString(), null));
+    const parameters = below(command, Syntax.FunctionParameters)[0].toString();
+    this.columnsOf(`let checked = ${parameters} ${body.toString()}; print 1`);
+    this.put(new Symbols.FunctionSymbol.$ctor16(name, parameters, body.toString(), null));
     this.made.functions[name] = literalsIn(body).filter((it) => typeof it === "string");
   }
 
@@ -77,10 +88,11 @@ function piecesOf(script) {
 
 const parsed = new Map();
 
-function check(script) {
+// Several scripts are run one after the other, in one database.
+function check(scripts) {
   const database = new Database();
   const { problems } = database.made;
-  for (const piece of piecesOf(script)) {
+  for (const piece of scripts.flatMap(piecesOf)) {
     if (!parsed.has(piece)) parsed.set(piece, KustoCode.Parse(piece));
     const code = parsed.get(piece);
     problems.push(...messagesOf(code));

@@ -4,13 +4,16 @@ import json
 import subprocess
 from pathlib import Path
 
+import pyarrow.compute as pc
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from playhead.api import BadInput, ReplayOptions, load, merge
-from playhead.core.stream import Stream
+from playhead.core.stream import CONTROL_FIELDS, Stream
 from playhead.kql import mapping_name, table_name
 from playhead.kql.options import KqlOptions
-from playhead.kql.script import kql_script
+from playhead.kql.script import MARK, UNMARK_JSON, UNMARK_VALUE, kql_script
 from playhead.kql.syntax import quoted
 from playhead.kql.tables import table_with, tables_of
 from tests.programs import node_and_package
@@ -28,8 +31,8 @@ class Kusto:
         self._process = process
         self.keywords = json.loads(process.stdout.readline())
 
-    def run(self, script):
-        print(json.dumps(script), file=self._process.stdin, flush=True)
+    def run(self, *scripts):
+        print(json.dumps(scripts), file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())
 
 
@@ -81,6 +84,8 @@ def test_each_stream_gets_a_table_a_mapping_a_policy_and_a_view(kusto, scenario,
         (".alter table", ".altar table", "Not understood"),
         (".execute database", ".exekute database", "Not understood"),
         ("tolong(", "tolonk(", "tolonk"),
+        ("playhead_marked(text)", "playhead_marked(txt)", "txt"),
+        ("tostring(marked[", "tostring(markd[", "markd"),
         ("tolong(", "toreal(", "not those of ais"),
         ("by _event_id", "by _event", "_event"),
         ('playhead_rows_ais()"', 'playhead_rows()"', "playhead_rows"),
@@ -114,7 +119,7 @@ def test_odd_streams_each_get_a_table(kusto):
     made = kusto.run(script_for([table_with(Stream(name), {}) for name in ODD_STREAMS]))
     assert made["problems"] == []
     assert list(made["tables"]) == ["playhead_landing", *map(table_name, ODD_STREAMS)]
-    assert [literals[0] for literals in made["functions"].values()][:-1] == ODD_STREAMS[:-1]
+    assert [literals[0] for literals in made["functions"].values()][2:-1] == ODD_STREAMS[:-1]
 
 
 def test_every_keyword_of_the_parser_is_quoted(kusto):
@@ -140,11 +145,71 @@ def test_a_route_leaves_out_the_other(kusto):
     ]
 
 
-def test_packed_events_are_routed_by_properties_and_not_by_a_filter():
+def test_packed_events_take_the_same_routes():
     script = script_for(SMALL, pack=True, route="direct")
-    assert "--adx-routing" in script
     assert "a record a line" in script
-    assert "_stream ==" not in script
+    assert 'Eventstream filter _stream == "ais"' in script
+
+
+def test_a_stream_may_gain_and_lose_fields_without_losing_its_table(kusto):
+    versions = [{"a": "long", "z": "string"}, {"new": "real", "z": "string", "a": "long"}, {}]
+    scripts = [script_for([table_with(Stream("s"), it)]) for it in versions]
+    assert kusto.run(*(it.replace("(s | take 0), ", "") for it in scripts))["problems"]
+    made = kusto.run(*scripts)
+    assert made["problems"] == []
+    assert [name for name, _ in made["tables"]["s"]] == ["a", "z", *CONTROL_FIELDS, "new"]
+
+
+def replaced(text, replacement):
+    """By RE2, which is Kusto's library too."""
+    return pc.replace_substring_regex(text, *replacement).as_py()
+
+
+_TEXTS = st.text('a1#~"\\ä\n') | st.sampled_from(["2025-03-18T05:30:00", "007", "1.10", "#1"])
+_VALUES = st.recursive(
+    _TEXTS | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.booleans(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_TEXTS, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@given(st.dictionaries(_TEXTS, _VALUES, max_size=4))
+def test_the_landing_route_gives_kusto_no_text_to_reinterpret_and_gets_each_back(record):
+    def refuse(number):
+        raise AssertionError(f"{number} is left for Kusto to round")
+
+    marked = replaced(json.dumps(record), MARK)
+    marked = json.loads(marked, parse_int=refuse, parse_float=refuse)
+    for field, value in record.items():
+        held = marked[f"~{field}#"]
+        if isinstance(held, str):
+            assert held.startswith("~")
+            assert replaced(held, UNMARK_VALUE) == (value if value == str(value) else repr(value))
+        else:
+            assert replaced(json.dumps(held), UNMARK_JSON) == json.dumps(value)
+
+
+def test_local_times_are_kept_out_of_dynamic_and_of_eventstreams_filter(kusto, tmp_path):
+    (tmp_path / "meter.csv").write_text("timestamp,kw\n2025-03-18T05:30:00,1\n", encoding="utf-8")
+    options = ReplayOptions(scenario=tmp_path, timezone="Europe/Helsinki")
+    script = script_for(tables_of(merge(load(options))))
+    assert 'timestamp = playhead_text(marked, "timestamp")' in script
+    assert "Eventstream filter _stream" not in script
+    made = kusto.run(script)
+    assert made["problems"] == []
+    for function, replacements in {"marked": MARK, "text": UNMARK_VALUE + UNMARK_JSON}.items():
+        assert (
+            tuple(made["functions"][f"playhead_{function}"][-len(replacements) :]) == replacements
+        )
+
+
+def test_the_tables_are_those_of_the_shaped_replay(playhead, kusto):
+    shape = "--rename-stream", "ais=test", "--drop", "name", "--set", "env=staging"
+    done = playhead("kql", "--scenario", "01-ais-dark-near-cable", "--stream", "ais", *shape)
+    made = kusto.run(done.stdout)
+    assert (made["problems"], list(made["tables"])) == ([], ["playhead_landing", "test"])
+    columns = dict(made["tables"]["test"])
+    assert (columns["env"], "name" in columns) == ("string", False)
 
 
 def test_the_command_prints_a_script_without_a_blank_line(playhead):

@@ -100,6 +100,24 @@ def test_times_without_a_zone_stay_text_unless_they_are_utc(stream):
     assert (types["local"], types["timestamp"]) == ("string", "datetime")
 
 
+@pytest.mark.parametrize(
+    ("value", "zone", "expected"),
+    [
+        ('{"at":"2025-03-18T05:30:00"}', "Europe/Helsinki", "string"),
+        ('["2025-03-18 05:30"]', "Europe/Helsinki", "string"),
+        ('{"at":"2025-03-18T05:30:00"}', "UTC", "dynamic"),
+        ('{"at":"2025-03-18T05:30:00+02:00"}', "Europe/Helsinki", "dynamic"),
+        ('{"zip":"00100"}', "UTC", "string"),
+        ('"1.10"', "UTC", "string"),
+        (f'{{"id":{2**64 + 1}}}', "UTC", "string"),
+        (f'{{"007":"7","ns":{2**62}}}', "UTC", "dynamic"),
+    ],
+)
+def test_what_dynamic_would_change_is_kept_as_text(stream, value, zone, expected):
+    types = stream(['"x":[1],"y":[1]'] * 20 + [f'"x":{value},"y":{{}}'], timezone=zone)
+    assert (types["x"], types["y"]) == (expected, "dynamic")
+
+
 def test_a_stream_that_only_shares_a_name_loses_nothing(stream):
     types = stream(['"mmsi":"007","ship_type":3000000000,"nav_status":1,"draught":7.5'], "ais")
     assert list(types.items())[:-4] == [

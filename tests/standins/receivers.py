@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 
@@ -112,13 +111,13 @@ class HttpReceiver(Receiver):
 
 
 class KafkaReceiver(Receiver):
-    """The mock cluster knows no tokens, and does not say which of its faults have fired."""
+    """The mock cluster knows no tokens."""
 
     kind = "kafka"
     faults = dict.fromkeys(("throttle", "drop", "lose_reply", "fall_silent"))
 
     def __init__(self):
-        self.server, self._injected, self._cuts = Kafka(), dict.fromkeys(self.faults, 0), []
+        self.server, self._cuts, self._lost_replies = Kafka(), [], 0
         self.settings = {"bootstrap_servers": self.server.bootstrap_servers, "topic": "events"}
 
     def arrivals(self):
@@ -128,25 +127,23 @@ class KafkaReceiver(Receiver):
         return len(self.server.records)
 
     def fired(self):
-        return self._injected
+        met = self.server.faults_met()
+        return {it: met.count(it) for it in self.faults} | {"lose_reply": self._lost_replies}
 
     def inject(self, fault):
-        self._injected[fault] += 1
-        if fault == "throttle":
-            self.server.fail_produce(KafkaError.THROTTLING_QUOTA_EXCEEDED)
-        elif fault == "drop":
-            self.server.fail_produce(KafkaError._TRANSPORT)
-        else:
-            self.server.acknowledge_late(3)
+        errors = {"throttle": KafkaError.THROTTLING_QUOTA_EXCEEDED, "drop": KafkaError._TRANSPORT}
+        before = self.server.faults_met().count(fault)
+        self.server.answer_next(fault, errors.get(fault, 0), 0 if fault in errors else 3)
         if fault == "lose_reply":
-            self._cuts.append(threading.Thread(target=self._cut_after, args=[self.count()]))
+            self._cuts.append(threading.Thread(target=self._cut_after, args=[before]))
             self._cuts[-1].start()
 
-    def _cut_after(self, count):
+    def _cut_after(self, before):
+        """Hang up once the request is stored, while its answer is held back."""
         with suppress(TimeoutError):
-            wait_until(lambda: self.count() > count, 5)
-        time.sleep(0.1)
-        self.hang_up()
+            wait_until(lambda: self.server.faults_met().count("lose_reply") > before, 10)
+            self.hang_up()
+            self._lost_replies += 1
 
     def delay(self, seconds):
         self.server.acknowledge_late(seconds)

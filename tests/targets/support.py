@@ -1,6 +1,7 @@
 """Small scenarios, and replays of them in this process."""
 
 from playhead import api
+from playhead.core.credentials import default_chain
 from playhead.core.options import RetryOptions
 from playhead.play.playback import Playback
 from playhead.targets.eventhub.target import EventHubTarget
@@ -18,6 +19,10 @@ def eventhub(hub, /, **options):
 
 def eventstream(hub, /, **options):
     return EventstreamTarget(**settings_of(hub) | options)
+
+
+def findings(target):
+    return list(target.examine(default_chain()))
 
 
 def records(count, *, keys=4, step=0.001, **fields):

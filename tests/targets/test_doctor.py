@@ -4,7 +4,6 @@ from contextlib import closing
 
 import pytest
 
-from playhead.core.credentials import default_chain
 from playhead.core.errors import BadInput
 from playhead.targets.eventstream.target import EventstreamTarget
 from playhead.targets.file.target import FileTarget
@@ -13,11 +12,12 @@ from playhead.targets.stdout.target import StdoutTarget
 from tests.standins.identity import SYSTEM_CLIENT_ID
 from tests.standins.kafka_gateway import KafkaGateway
 from tests.standins.receivers import HubReceiver
+from tests.targets import support
 
 
 def findings(target):
     """The verdicts in order, and all that was said."""
-    found = list(target.examine(default_chain()))
+    found = support.findings(target)
     return [finding.verdict for finding in found], "\n".join(finding.text for finding in found)
 
 

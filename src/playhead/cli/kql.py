@@ -5,12 +5,19 @@ from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
 from playhead.core.errors import BadInput
-from playhead.core.options import IdentityOptions, LoadOptions
+from playhead.core.options import IdentityOptions, LoadOptions, ReplayOptions, ShapeOptions
 from playhead.core.text import flag
 from playhead.kql.options import KqlOptions
 
 
-@command({"Scenario": LoadOptions, "Route": KqlOptions, "Storage": IdentityOptions})
+@command(
+    {
+        "Scenario": LoadOptions,
+        "Shape": ShapeOptions,
+        "Route": KqlOptions,
+        "Storage": IdentityOptions,
+    }
+)
 def kql_command(given: CliInput) -> None:
     """Print the KQL tables, mappings, views and routing for a scenario, typed from all its data.
 
@@ -21,14 +28,14 @@ def kql_command(given: CliInput) -> None:
 
 
 def _for_scenario(given: CliInput, options: KqlOptions) -> str:
-    choice = given.build(LoadOptions)
+    replay = ReplayOptions.of(given.build(LoadOptions), given.build(ShapeOptions))
 
     from playhead.kql.script import kql_script
     from playhead.kql.tables import tables_of
-    from playhead.stages import load, merge
+    from playhead.stages import prepare
 
-    loaded = load(choice, chosen_identity(given), Progress().loading)
-    return kql_script(loaded.scenario, tables_of(merge(loaded)), options)
+    timeline = prepare(replay, chosen_identity(given), Progress().loading).timeline
+    return kql_script(timeline.catalogue.scenario, tables_of(timeline), options)
 
 
 def _for_laps(given: CliInput, options: KqlOptions) -> str:

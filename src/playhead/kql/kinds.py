@@ -4,7 +4,7 @@ import json
 import math
 import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from enum import Flag, auto
@@ -15,10 +15,14 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from playhead.core.errors import BadInput
+from playhead.core import json_text
+from playhead.core.errors import BadInput, Setting
 
 MOST_COLUMNS = 10_000  # in a Kusto table
 _NEEDS_ESCAPE = re.compile('[\x00-\x1f"\\\\\ud800-\udfff]')
+# What `dynamic` would change: text that reads as another number, and a number beyond 64 bits.
+_FRAGILE = rb'"-?(?:0\d+(?:\.\d+)?|\d+\.\d*0)"(?!\s*:)|(?:^|[:,\[])\s*-?\d{20}'
+_LOCAL_TIME = rb'|"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+"'
 
 
 class Kind(Flag):
@@ -71,10 +75,25 @@ def _learn(kinds: dict[str, Kind], records: Iterator[bytes], stream: str) -> boo
                 kinds[field], is_new = kinds.get(field, Kind.NULL) | kind, True
         if len(kinds) > MOST_COLUMNS:
             raise BadInput(
-                f"{stream}: has more than {MOST_COLUMNS:,} fields, which is the limit for a KQL "
-                "table. Nest some of them in an object, or leave it out with --exclude-stream."
+                f"has more than {MOST_COLUMNS:,} fields, which is the limit for a KQL table. Nest "
+                "some of them in an object, or leave it out with ",
+                *(Setting("exclude_stream", stream), "."),
+                place=stream,
             )
     return is_new
+
+
+def fragile_fields(records: Iterable[bytes], fields: Collection[str], is_local: bool) -> set[str]:
+    """Those of `fields` that hold a value, at any depth, which a `dynamic` column would change."""
+    is_fragile = re.compile(_FRAGILE + _LOCAL_TIME * is_local).search
+    left = set(fields)
+    for record in filter(is_fragile, records) if left else ():
+        with suppress(msgspec.DecodeError):  # a name that is no Unicode
+            values = json_text.FIELDS.decode(record)
+            left -= {it for it in left if it in values and is_fragile(bytes(values[it]))}
+        if not left:
+            break
+    return set(fields) - left
 
 
 def _whole(digits: str) -> Kind:

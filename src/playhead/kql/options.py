@@ -13,7 +13,7 @@ class KqlOptions(Options):
         description="direct sends each stream to its own table; landing sends all to one table, "
         "from which update policies fill the others.",
     )
-    pack: bool = Field(False, description="The replay will use --pack: JSON lines in each event.")
+    pack: bool = Field(False, description="The replay will be packed: JSON lines in each event.")
     laps: bool = Field(
         False, description="Print the table for `playhead laps`, in place of a scenario's."
     )

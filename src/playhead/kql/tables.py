@@ -1,11 +1,11 @@
 """A table per stream, with column types that hold every value in it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from playhead.core.stream import Stream
-from playhead.kql.kinds import Kind, kinds_in
+from playhead.kql.kinds import Kind, fragile_fields, kinds_in
 from playhead.kql.known import BUNDLED_TABLES, CONTROL_COLUMNS
 from playhead.kql.names import column_names, table_name
 from playhead.order import Timeline
@@ -34,6 +34,7 @@ class Table:
     stream: str
     columns: list[TableColumn]
     is_messages: bool = False
+    has_local_times: bool = False
 
     @property
     def name(self) -> str:
@@ -41,10 +42,19 @@ class Table:
 
 
 def tables_of(timeline: Timeline) -> list[Table]:
-    return [
-        table_with(stream, _types(stream, kinds_in(_records(timeline, stream), stream.name)))
-        for stream in timeline.catalogue.streams
-    ]
+    return [_table_of(timeline, stream) for stream in timeline.catalogue.streams]
+
+
+def _table_of(timeline: Timeline, stream: Stream) -> Table:
+    kinds = kinds_in(_records(timeline, stream), stream.name)
+    # Kusto would take a time with no zone for UTC, and so move it.
+    is_local = stream.spelling.zone not in ("", "UTC")
+    local = {field for field, kind in kinds.items() if is_local and Kind.LOCAL_TIME in kind}
+    kinds |= {field: kinds[field] | Kind.TEXT for field in local}
+    dynamic = [field for field, kind in kinds.items() if kind and _type_for(kind) == "dynamic"]
+    fragile = fragile_fields(_records(timeline, stream), dynamic, is_local)
+    table = table_with(stream, _types(stream, kinds | dict.fromkeys(fragile, Kind.TEXT)))
+    return replace(table, has_local_times=bool(local or (is_local and fragile)))
 
 
 def table_with(stream: Stream, types: Mapping[str, str]) -> Table:
@@ -61,9 +71,6 @@ def _records(timeline: Timeline, stream: Stream) -> Iterator[bytes]:
 
 
 def _types(stream: Stream, kinds: dict[str, Kind]) -> dict[str, str]:
-    if stream.spelling.zone not in ("", "UTC"):
-        # Kusto would take a time with no zone for UTC, and so move it.
-        kinds = {k: v | Kind.TEXT if Kind.LOCAL_TIME in v else v for k, v in kinds.items()}
     fixed = BUNDLED_TABLES.get(stream.name, {})
     types = {
         field: fixed[field] if field in fixed and kind in _HOLDS[fixed[field]] else _type_for(kind)

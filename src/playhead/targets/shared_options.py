@@ -30,7 +30,3 @@ class RawOptions(Options):
         description="Send each record as it was recorded, with no control field in it. "
         "They go in properties or headers, where the target has those.",
     )
-
-
-class HubOptions(Options):
-    pack: bool = Field(False, description="Put many records in one event, as JSON lines.")
