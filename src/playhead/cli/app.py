@@ -22,6 +22,7 @@ COMMANDS = {
     "up": "Start Prefect, a worker, the deployments and the console.",
     "replay": "Replay a scenario in this process, with no Prefect.",
     "record": "Record a Kafka topic or an event hub as a scenario.",
+    "verify": "Read a target back, and check that a replay arrived.",
     "submit": "Start a replay as a flow run, and follow it.",
     "connect": "Save a target as a Prefect block, and turn its schedules on.",
     "serve": "Steer replays from a web console, over REST or on a websocket.",

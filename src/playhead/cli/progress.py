@@ -22,13 +22,21 @@ class Progress:
         self._rewrites = sys.stderr.isatty() and not (events_on_stdout and sys.stdout.isatty())
         self._shown_at = time.monotonic()
         self._next = self._shown_at + _SILENT_SECONDS
-        self._read = self._sent = 0
+        self._read = self._read_back = self._sent = 0
         self._quiet = quiet
         self.playback: Playback | None = None
 
     def loading(self, count: int) -> None:
         self._read += count
         self.tell(f"Loading: {counted(self._read, 'event')} read")
+
+    def verifying(self, count: int) -> None:
+        self._read_back += count
+        self.tell(f"Verifying: {counted(self._read_back, 'event')} read back")
+
+    def clear(self) -> None:
+        if self._rewrites:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     def tell(self, line: str) -> None:
         if time.monotonic() >= self._next:

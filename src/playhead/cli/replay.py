@@ -5,6 +5,7 @@ from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
 from playhead.cli.sending import DeliveryOptions, send_and_show
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
+from playhead.core.errors import worded
 from playhead.core.options import (
     LoadOptions,
     PaceOptions,
@@ -12,6 +13,7 @@ from playhead.core.options import (
     ShapeOptions,
     WindowOptions,
 )
+from playhead.targets.stdout.target import StdoutTarget
 
 
 @command(
@@ -32,7 +34,13 @@ def replay_command(given: CliInput) -> None:
     options = given.build(ReplayOptions)
     target, sign_in = chosen_target(given), chosen_identity(given)
 
-    from playhead.stages import prepare
+    from playhead.read.outputs import refuse_outputs_in_scenario
+    from playhead.stages import load, prepare
 
-    schedule = prepare(options, sign_in, Progress().loading)
-    say(send_and_show(schedule, target, sign_in, given))
+    written = {name: given.values.get(name, "") for name in ("checkpoint", "report", "disturbed")}
+    stdout = 1 if isinstance(target, StdoutTarget) else None
+    refuse_outputs_in_scenario(options, written | target.written_files(), stdout)
+    loaded = load(options, sign_in, Progress().loading, window_only=True)
+    for note in loaded.notes:
+        say(worded(note))
+    send_and_show(prepare(loaded), target, sign_in, given)

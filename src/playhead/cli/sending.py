@@ -1,13 +1,17 @@
 """The send stage as the terminal sees it: progress, a summary, and how to resume."""
 
+import json
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from playhead.cli.app import say
 from playhead.cli.flags import CliInput
 from playhead.cli.progress import Progress
-from playhead.core.errors import DeliveryFailed
-from playhead.core.options import RetryOptions
+from playhead.core.errors import BadInput, DeliveryFailed, worded
+from playhead.core.options import RetryOptions, VerifyOptions
 from playhead.targets import Target
 from playhead.targets.stdout.target import StdoutTarget
 
@@ -15,31 +19,94 @@ if TYPE_CHECKING:
     from playhead.core.credentials import SignIn
     from playhead.order.schedule import Schedule
     from playhead.play.report import Report
+    from playhead.verify import Verdict
 
 
-class DeliveryOptions(RetryOptions):
+_OPENINGS = {"report": b'{\n  "report_version"', "disturbed": b'{"'}
+
+
+class DeliveryOptions(RetryOptions, VerifyOptions):
     checkpoint: str = Field("", description="File to save the position in, and to resume from.")
+    report: str = Field("", description="File for the summary as JSON, with the rate reached.")
+    disturbed: str = Field("", description="File that lists the late and the doubled events.")
 
 
 def send_and_show(
-    schedule: "Schedule", target: Target, sign_in: "SignIn", given: CliInput, *, quiet: bool = False
+    schedule: "Schedule",
+    target: Target,
+    sign_in: "SignIn",
+    given: CliInput,
+    *,
+    quiet: bool = False,
+    on_report: Callable[["Report"], None] = say,
 ) -> "Report":
     from playhead.play.checkpoint import CheckpointFile
     from playhead.stages import send
+    from playhead.verify import NotVerified, refuse_unreadable, verify
 
     options = given.build(DeliveryOptions)
+    if options.verify:
+        refuse_unreadable(target)
+    for name in ("report", "disturbed"):
+        _refuse_unwritable(name, getattr(options, name))
+    for note in schedule.notes:
+        say(worded(note))
     store = CheckpointFile(options.checkpoint) if options.checkpoint else None
     progress = Progress(events_on_stdout=isinstance(target, StdoutTarget), quiet=quiet)
     try:
-        return send(
+        report = send(
             schedule, target, sign_in=sign_in, store=store, retry=options, watch=progress.sending
         )
     except (DeliveryFailed, KeyboardInterrupt) as stop:
-        if progress.playback and progress.playback.report:
-            stop.add_note(str(progress.playback.report))
+        if progress.playback and (so_far := progress.playback.report):
+            stop.add_note(str(so_far))
+            _write_files(options, schedule, so_far)
         stop.add_note(
             f"To resume, run the same command again: {store} has the position."
             if store
             else "Running it again starts over. With --checkpoint FILE, a replay resumes."
         )
         raise
+    on_report(report)
+    _write_files(options, schedule, report)
+    if options.verify:
+        verdict = verify(
+            schedule, target, report.receipt, sign_in=sign_in, on_events=progress.verifying
+        )
+        _write_report(options, report, verdict)
+        if not verdict.ok:
+            raise NotVerified(verdict)
+        say(verdict)
+    return report
+
+
+def _refuse_unwritable(option: str, name: str) -> None:
+    """Now, and not after hours of sending. Only an earlier file of its own kind is replaced."""
+    if not name:
+        return
+    try:
+        with Path(name).open("a+b") as file:
+            file.seek(0)
+            head = file.read(32) if Path(name).is_file() else b""
+    except OSError as error:
+        raise BadInput(f"{name} cannot be written: {error.strerror}.", option=option) from None
+    if head and not head.startswith(_OPENINGS[option]):
+        raise BadInput(f"{name} holds something else. Name another file.", option=option)
+
+
+def _write_files(options: DeliveryOptions, schedule: "Schedule", report: "Report") -> None:
+    from playhead.shape.listing import write_disturbed
+    from playhead.shape.rewriter import Rewriter
+
+    _write_report(options, report)
+    if options.disturbed and (receipt := report.receipt):
+        rewriter = Rewriter(schedule, receipt.retiming)
+        write_disturbed(rewriter, receipt.position, Path(options.disturbed))
+
+
+def _write_report(
+    options: DeliveryOptions, report: "Report", verdict: "Verdict | None" = None
+) -> None:
+    if options.report:
+        facts = report.as_json() | {"verify": verdict and verdict.as_json()}
+        Path(options.report).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")

@@ -1,12 +1,12 @@
 """One play of a schedule to a target, from opening the sink to the last checkpoint."""
 
-import logging
 import math
 import threading
 import time
 from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace, TracebackType
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ from playhead.play.checkpoint import (
 )
 from playhead.play.clock import Clock, SystemTimer, Timer
 from playhead.play.commands import Command, Stop
+from playhead.play.connection import Connection, close_sink
 from playhead.play.delivery import Backlog, Delivery
 from playhead.play.player import Order, Output, Player
 from playhead.play.rates import RateCap
@@ -32,10 +33,9 @@ from playhead.play.report import Outcome, Receipt, Report, blank_report
 from playhead.play.retry import OPENING_BUDGET, Abandoned, Retrier
 from playhead.play.status import Cursor, Status, status_of
 from playhead.play.throughput import throughput_of
-from playhead.shape.retime import Retimer, begin_retiming
+from playhead.shape.retime import begin_retiming
+from playhead.shape.rewriter import Rewriter
 from playhead.targets.base import Opening, Sink, Target
-
-log = logging.getLogger("playhead")
 
 # Together well within the 2 s in which a stop must be done.
 _DRAIN_SECONDS, _CLOSE_SECONDS = 0.8, 0.2
@@ -57,6 +57,7 @@ class Playback:
         timer: Timer | None = None,
         paused: bool = False,
         linger: bool = False,
+        connection: Connection | None = None,
     ) -> None:
         preflight.refuse_flood(schedule, target)
         self.schedule, self.target = schedule, target
@@ -66,6 +67,7 @@ class Playback:
         budget = (retry or schedule.timeline.catalogue.options).retry_budget or math.inf
         self.retrier, self._claim = Retrier(budget, self._abandon), ExitStack()
         self._handover = threading.Lock()  # of the open sink, which `close` may overtake
+        self._connection = connection
         self._sink: Sink | None = None
         self._delivery: Delivery | None = None
         self._failure: BaseException | None = None
@@ -164,6 +166,8 @@ class Playback:
 
     def save(self) -> None:
         """Store the position. It runs on the caller's thread, and so never holds up sending."""
+        if self._connection and self._sink:
+            self._sink.sync()  # its owner keeps a record in place of a checkpoint
         if not (self._checkpoint and self._store and self._sink):
             return
         cursor = self._player.cursor
@@ -225,7 +229,12 @@ class Playback:
         opening = Opening(self.schedule.timeline.catalogue, self._sign_in, self._is_resuming)
         sink = None
         try:
-            sink = self.retrier.call(lambda: self.target.open(opening), OPENING_BUDGET)
+            open_sink = (
+                partial(self._connection.open, self.target)
+                if self._connection
+                else self.target.open
+            )
+            sink = self.retrier.call(lambda: open_sink(opening), OPENING_BUDGET)
             self._attach(sink)
         except BaseException as error:
             if not isinstance(error, Abandoned):
@@ -239,12 +248,12 @@ class Playback:
         preflight.refuse_oversized(schedule.timeline, sink, self.target)
         if not self._is_resuming:  # opening took time, and a shifted first event is to be now
             self._retiming = begin_retiming(schedule)
-        retimer, position = Retimer(schedule, self._retiming), None
-        if checkpoint and sink.existing:
-            position = max(sink.existing.count + checkpoint.skipped, 0)
-            preflight.refuse_foreign_output(schedule, retimer, sink.existing, position, self.target)
-            if position < checkpoint.position:  # what the file lost is played again
-                self._seconds_before *= position / checkpoint.position
+        rewriter, position = Rewriter(schedule, self._retiming), None
+        if sink.existing and (sink.existing.count or self._is_resuming):
+            position = max(sink.existing.count + (checkpoint.skipped if checkpoint else 0), 0)
+            preflight.refuse_foreign_output(rewriter, sink.existing, position, self.target)
+            if position < self._start:  # what the file has lost is played again
+                self._seconds_before *= position / self._start
             self._start = position
         with self._handover:
             if self._abandon.is_set():
@@ -265,7 +274,7 @@ class Playback:
                 self._player.delivery_changed,
             )
         seconds = (options.duration or math.inf) - self._seconds_before
-        self._player.attach(Output(self._delivery, retimer, position, seconds))
+        self._player.attach(Output(self._delivery, rewriter, position, seconds))
         self._open.set()
 
     def _stop(self) -> None:
@@ -289,17 +298,8 @@ class Playback:
             raise failure
 
     def _close_sink(self, sink: Sink) -> None:
-        """Closing a stalled connection may block, and nothing depends on it any more."""
-
-        def close() -> None:
-            try:
-                sink.close()
-            except Exception as error:
-                log.debug("Closing %s failed: %s", self.target.address, type(error).__name__)
-
-        closing = threading.Thread(target=close, name="playhead-close", daemon=True)
-        closing.start()
-        closing.join(_CLOSE_SECONDS)
+        if self._connection is None:
+            close_sink(sink)
 
     def _final_report(self) -> Report:
         schedule, status = self.schedule, self.status()

@@ -16,14 +16,14 @@ from playhead.play.clock import Clock, Timer
 from playhead.play.commands import Command
 from playhead.play.delivery import Delivery
 from playhead.play.status import Cursor
-from playhead.shape.retime import Retimer
+from playhead.shape.rewriter import Rewriter
 
 
 class Output(NamedTuple):
     """What there is once the target is open."""
 
     delivery: Delivery
-    retimer: Retimer
+    rewriter: Rewriter
     position: int | None  # where the target itself says that it goes on
     seconds: float  # that are left to play
 
@@ -249,7 +249,7 @@ class Player:
     def _submit(self, batch: Batch, *, paced: bool) -> None:
         assert self._output
         batch.events["due"] = self._clock.due(batch.events["offset"]) if paced else math.nan
-        self._output.delivery.submit(self._output.retimer.retimed(batch, self._timer.now()))
+        self._output.delivery.submit(self._output.rewriter.stamped(batch, self._timer.now()))
 
     def _is_audible(self, batch: Batch) -> np.ndarray:
         is_audible = [name not in self._muted for name in batch.catalogue.names]
@@ -257,7 +257,7 @@ class Player:
 
     def _read(self, position: int, stop: int) -> Batch:
         assert self._output
-        batch = self._output.retimer.identified(self._schedule.read(position, stop))
+        batch = self._output.rewriter.read(position, stop)
         return self._output.delivery.routed(batch)
 
     def _read_ahead(self) -> Batch:

@@ -4,7 +4,7 @@ from playhead.core.batch import emit_time
 from playhead.core.errors import BadInput, Setting
 from playhead.order import Timeline
 from playhead.order.schedule import ENDLESS, Schedule
-from playhead.shape.retime import Retimer
+from playhead.shape.rewriter import Rewriter
 from playhead.targets.base import ExistingOutput, Sink, Target
 
 
@@ -40,13 +40,13 @@ def refuse_oversized(timeline: Timeline, sink: Sink, target: Target) -> None:
 
 
 def refuse_foreign_output(
-    schedule: Schedule, retimer: Retimer, existing: ExistingOutput, position: int, target: Target
+    rewriter: Rewriter, existing: ExistingOutput, position: int, target: Target
 ) -> None:
     """A sink that tells what it holds must end with the event before the position."""
     if not existing.count:
         return
     if position > 0:
-        last = retimer.identified(schedule.read(position - 1, position))
+        last = rewriter.read(position - 1, position)
         if last.event_ids()[0].as_py() in existing.last_event:
             return
     raise BadInput(

@@ -93,7 +93,7 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         rates = self.throughput
         return {
-            "version": REPORT_VERSION,
+            "report_version": REPORT_VERSION,
             **{k: v for k, v in asdict(self).items() if k not in ("throughput", "receipt")},
             "sent": self.sent,
             "rate_asked": rates and rates.asked,
@@ -117,7 +117,7 @@ def blank_report(schedule: Schedule, target: str, outcome: Outcome) -> Report:
         catalogue.scenario,
         target,
         outcome,
-        time_range(schedule.timeline),
+        time_range(schedule.window.timeline),
         f"events from {time_range(whole)}" if whole else "no events",
         catalogue.skipped,
         catalogue.rejects_file,

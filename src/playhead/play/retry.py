@@ -77,7 +77,7 @@ class Retrier:
 
     def _notice(self, error: PassingError, wait: float) -> None:
         self.retries += 1
-        self._errors[threading.get_ident()] = str(error)
+        self._errors[threading.get_ident()] = self.last_error = str(error)
         if (now := time.monotonic()) >= self._quiet_until:
             self._quiet_until = now + _NOTICE_EVERY
             log.warning("%s. Trying again in %s.", str(error).rstrip("."), human_duration(wait))

@@ -53,6 +53,7 @@ class Status:
     next_due: float | None  # seconds until the next event, where a pace sets them
     retries: int
     error: str  # what is being retried now
+    last_error: str  # what the last retry was for
     command: int
     as_of: float  # on the timer
 
@@ -86,6 +87,7 @@ def status_of(cursor: Cursor, backlog: Backlog, retrier: Retrier, now: float) ->
         next_due=max(due - now, 0.0) if math.isfinite(due) else None,
         retries=retrier.retries,
         error=retrier.error,
+        last_error=retrier.last_error,
         command=cursor.command,
         as_of=now,
     )

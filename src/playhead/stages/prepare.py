@@ -17,5 +17,7 @@ def prepare(
     on_events: Callable[[int], None] = lambda count: None,
 ) -> Schedule:
     """What a replay would send, and when. `source` is its options, or what they have loaded."""
-    loaded = source if isinstance(source, Loaded) else load(source, sign_in, on_events)
+    loaded = (
+        source if isinstance(source, Loaded) else load(source, sign_in, on_events, window_only=True)
+    )
     return pace(window(merge(loaded)))

@@ -9,6 +9,7 @@ from playhead.core.credentials import SignIn
 from playhead.core.options import RetryOptions
 from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointStore
+from playhead.play.connection import Connection
 from playhead.play.playback import Playback
 from playhead.play.report import Report
 from playhead.targets.base import Target
@@ -27,13 +28,16 @@ def send(
     retry: RetryOptions | None = None,
     watch: Callable[[Playback], None] = lambda playback: None,
     save_seconds: float = 1.0,
+    connection: Connection | None = None,
 ) -> Report:
     """Play until everything is acknowledged, resuming from `store` if it holds a checkpoint.
 
     `watch` is called at once and then four times a second, also while connecting. It may steer
     the playback. Neither it nor the store holds up sending, however long they take.
     """
-    playback = Playback(schedule, target, sign_in=sign_in, store=store, retry=retry)
+    playback = Playback(
+        schedule, target, sign_in=sign_in, store=store, retry=retry, connection=connection
+    )
     with ExitStack() as running:
         running.push(playback)  # closes it, without first waiting for the target
         playback.start()

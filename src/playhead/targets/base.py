@@ -104,6 +104,10 @@ class Target(Options, ABC):
         """Tells it from every other target in checkpoints and backfill records, with no secret."""
         return self.address
 
+    def written_files(self) -> dict[str, str]:
+        """The files on this machine that it writes, each by its option."""
+        return {}
+
     def portable(self) -> Self:
         """The same target for a worker, which has none of this machine's files."""
         return self

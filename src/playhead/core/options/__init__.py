@@ -11,7 +11,12 @@ from playhead.core.options.base import (
     problems_in,
     validated,
 )
-from playhead.core.options.delivery import IdentityOptions, RetryOptions, SharedCheckpoint
+from playhead.core.options.delivery import (
+    IdentityOptions,
+    RetryOptions,
+    SharedCheckpoint,
+    VerifyOptions,
+)
 from playhead.core.options.loading import FolderOptions, LoadOptions, ReadingOptions
 from playhead.core.options.pacing import PaceOptions, WindowOptions
 from playhead.core.options.replay import ReplayOptions, StreamSettings
@@ -34,6 +39,7 @@ __all__ = [
     "SharedCheckpoint",
     "StreamSettings",
     "Texts",
+    "VerifyOptions",
     "WindowOptions",
     "Zone",
     "problems_in",

@@ -17,6 +17,12 @@ class RetryOptions(Options):
     )
 
 
+class VerifyOptions(Options):
+    verify: bool = Field(
+        False, description="Read the target back after sending, and fail unless all is there."
+    )
+
+
 class SharedCheckpoint(Options):
     """For flow runs, whose checkpoints are in Prefect."""
 

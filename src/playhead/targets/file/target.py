@@ -1,6 +1,7 @@
 """A file of JSON lines. The file itself says how far a replay came, so no line repeats."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -30,6 +31,9 @@ class FileTarget(Target):
     def _path(self) -> Path:
         return Path(self.output).expanduser().resolve()
 
+    def written_files(self) -> dict[str, str]:
+        return {"output": self.output}
+
     def shared(self) -> "FileTarget":
         from playhead.targets.file.sink import open_file
 
@@ -38,7 +42,7 @@ class FileTarget(Target):
 
     def for_part(self, label: str) -> "FileTarget":
         """A file is never overwritten, so each part is written beside it."""
-        return FileTarget(output=str(self._path.with_stem(f"{self._path.stem}-{label}")))
+        return _PartFile(output=str(self._path.with_stem(f"{self._path.stem}-{label}")))
 
     def open(self, opening: Opening) -> Sink:
         from playhead.targets.file.sink import open_file
@@ -58,6 +62,13 @@ class FileTarget(Target):
         from playhead.targets.file.check import probe_file
 
         yield probe_file(self._path)
+
+
+class _PartFile(FileTarget):
+    """Its name stands for its events, so lines that it has already are from an earlier attempt."""
+
+    def open(self, opening: Opening) -> Sink:
+        return super().open(replace(opening, is_resuming=True))
 
 
 class _SharedFile(FileTarget):
