@@ -95,12 +95,3 @@ deployments:
     entrypoint: playhead.flows.record.record
     work_pool: *pool
     tags: [playhead]
-
-  - name: slice
-    description: One slice of a backfill. The limit holds for all backfills together.
-    entrypoint: playhead.flows.backfill_slice.backfill_slice
-    work_pool: *pool
-    tags: [playhead]
-    concurrency_limit:
-      limit: 8
-      collision_strategy: ENQUEUE

@@ -15,7 +15,21 @@ from tests.standins.identity import Identity
 
 ROOT = Path(__file__).parent.parent
 # Each is a module here with a function `measure(bench)` that yields rows.
-SUITES = ("stdout", "network", "punctuality", "memory", "formats", "flows", "console", "wide")
+SUITES = (
+    "stdout",
+    "network",
+    "punctuality",
+    "memory",
+    "formats",
+    "layouts",
+    "shape",
+    "load_test",
+    "kafka",
+    "messages",
+    "flows",
+    "console",
+    "wide",
+)
 
 
 def main() -> int:

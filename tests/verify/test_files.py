@@ -95,7 +95,7 @@ def test_the_command_names_faults_by_file_and_line(tmp_path, output, target, pla
     names = "expected", "found", "missing", "altered", "repeats", "out_of_order"
     assert [facts[name] for name in names] == [40, 39, 1, 0, 0, 0]
     by_day = {(it["stream"], it["day"]): it["missing"] for it in facts["days"]}
-    assert (len(by_day), by_day["b", "2025-03-18"]) == (6, 1)
+    assert (len(by_day), by_day["b", "2025-03-18"]) == (4, 1)
     gone = playhead(*command, tmp_path / "nothing")
     assert (gone.returncode, "there is no file" in gone.stderr) == (2, True)
 

@@ -15,8 +15,6 @@ from playhead.core.options import (
 )
 from playhead.core.times.durations import parse_duration
 
-SLICES_ARTIFACT = "backfill-slices"  # the key under which a dry run leaves its list
-
 _MINUTE = 60 * 10**9
 DAY = 1440 * _MINUTE
 

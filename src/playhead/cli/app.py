@@ -7,11 +7,11 @@ import signal
 import sys
 from typing import Any, NoReturn
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 from playhead.core.errors import BadInput, PlayheadError, ReaderGone
 from playhead.core.secrets import redact, refuse_shared_keys
-from playhead.core.text import printable
+from playhead.core.text import counted, printable
 from playhead.deployments.environment import NO_TELEMETRY
 
 INTERRUPTED = 130
@@ -25,6 +25,8 @@ COMMANDS = {
     "verify": "Read a target back, and check that a replay arrived.",
     "submit": "Start a replay as a flow run, and follow it.",
     "connect": "Save a target as a Prefect block, and turn its schedules on.",
+    "backfill": "Send what a target does not have yet, as a flow run, and follow it.",
+    "deploy": "Install the deployments into your own Prefect.",
     "serve": "Steer replays from a web console, over REST or on a websocket.",
     "laps": "Replay a race lap by lap.",
     "list": "List the scenarios.",
@@ -92,6 +94,13 @@ def _run(arguments: list[str]) -> int:
             code = _app(arguments)(
                 _with_speed_as_flag(arguments), print_error=False, exit_on_error=False
             )
+        except UnusedCliTokensError as error:
+            # They are not repeated: one may be a secret whose quotes were forgotten.
+            words = counted(len(error.unused_tokens or ()), "word")
+            raise BadInput(
+                f"No option takes {words} of the command. Each value follows its flag, as in "
+                "--scenario NAME, and a value with spaces needs quotes."
+            ) from None
         except CycloptsError as error:
             error.verbose = False
             raise BadInput(redact(str(error))) from None

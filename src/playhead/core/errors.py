@@ -8,7 +8,7 @@ import json
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from playhead.core.text import flag
 
@@ -56,6 +56,9 @@ def worded(words: Iterable[Words], wording: Wording = as_flag) -> str:
 class Explained(Exception):
     """`place` is a file, with the `line` or row in it. `option` is the one whose value is wrong."""
 
+    # Of `str`. A flow run sets its own, since Prefect puts that text into states and logs.
+    wording: ClassVar[Wording] = staticmethod(as_flag)
+
     def __init__(self, *words: Words, place: str = "", line: int = 0, option: str = "") -> None:
         super().__init__(*words)
         self.words, self.place, self.line, self.option = words, place, line, option
@@ -76,7 +79,7 @@ class Explained(Exception):
         return worded(self.message, wording)
 
     def __str__(self) -> str:
-        return self.worded(as_flag)
+        return self.worded(Explained.wording)
 
 
 class Invalid(Explained, ValueError):

@@ -12,6 +12,7 @@ import xxhash
 
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.locks import lock_file
+from playhead.order import Window
 from playhead.order.schedule import ENDLESS, Schedule
 from playhead.shape.retime import Retiming, begin_retiming
 from playhead.targets.base import Target
@@ -112,12 +113,11 @@ class CheckpointFile:
 
 def new_checkpoint(schedule: Schedule, target: Target) -> Checkpoint:
     timeline = schedule.timeline
-    counts = timeline.counts()
-    keys = [stream.key for stream in timeline.catalogue.streams if counts[stream.name]]
+    events = [timeline.fingerprint, timeline.key_fields()]
     return Checkpoint(
         scenario=timeline.catalogue.scenario,
         events=len(timeline),
-        fingerprint=xxhash.xxh3_128_hexdigest(msgspec.json.encode([timeline.fingerprint, keys])),
+        fingerprint=xxhash.xxh3_128_hexdigest(msgspec.json.encode(events)),
         target=target.identity,
         retiming=begin_retiming(schedule),
         began=round(time.time(), 3),
@@ -141,31 +141,36 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def saved_checkpoint(
-    store: CheckpointStore, schedule: Schedule, target: Target, wanted: Checkpoint
-) -> Checkpoint | None:
-    """The one to go on from, in today's version. `wanted` is what a new one would be."""
+def resumed(
+    store: CheckpointStore, schedule: Schedule, target: Target
+) -> tuple[Schedule, Checkpoint | None]:
+    """The checkpoint to go on from, in today's version, and the schedule that it counts in."""
     if (text := store.load()) is None:
-        return None
+        return schedule, None
     saved = parse_checkpoint(text, store)
-    if saved.version == 1:
-        saved = _from_version_1(saved, schedule, target)
-    if not (reason := _difference(saved, wanted)):
-        return saved
+    if saved.version == 1:  # it knew a target by its address alone
+        identity = target.identity if saved.target == target.address else saved.target
+        saved = msgspec.structs.replace(saved, version=CHECKPOINT_VERSION, target=identity)
+    if not (reason := _difference(saved, new_checkpoint(schedule, target))):
+        return schedule, saved
+    # It may have begun when daily files were streams of their own, which ordered ties otherwise.
+    window = schedule.window
+    if (
+        schedule.timeline is window.timeline
+        and (whole := window.whole.as_released()) is not window.whole
+    ):
+        window = Window(whole, window.start, window.end)
+        earlier = Schedule(window, schedule.options, window.timeline)
+        if not _difference(saved, new_checkpoint(earlier, target)):
+            return earlier, saved
     if not saved.position:
-        return None  # nothing was acknowledged, so it binds nothing
+        return schedule, None  # nothing was acknowledged, so it binds nothing
     raise CheckpointMismatch(
         "this checkpoint is for ",
         *reason,
         ".\nRun with the earlier options and data, or delete the checkpoint to start over.",
         place=str(store),
     )
-
-
-def _from_version_1(saved: Checkpoint, schedule: Schedule, target: Target) -> Checkpoint:
-    """It knew a target by its address alone."""
-    identity = target.identity if saved.target == target.address else saved.target
-    return msgspec.structs.replace(saved, version=CHECKPOINT_VERSION, target=identity)
 
 
 def _difference(saved: Checkpoint, wanted: Checkpoint) -> list[Words]:

@@ -21,7 +21,7 @@ from playhead.play.checkpoint import (
     CheckpointStore,
     Claimable,
     new_checkpoint,
-    saved_checkpoint,
+    resumed,
 )
 from playhead.play.clock import Clock, SystemTimer, Timer
 from playhead.play.commands import Command, Stop
@@ -82,9 +82,11 @@ class Playback:
         if self._store is not None:
             if isinstance(self._store, Claimable):
                 self._claim.enter_context(self._store.claim())
-            wanted = new_checkpoint(schedule, self.target)
-            saved = saved_checkpoint(self._store, schedule, self.target, wanted)
-            self._checkpoint = saved or wanted
+            schedule, saved = resumed(self._store, schedule, self.target)
+            self.schedule, self._checkpoint = (
+                schedule,
+                saved or new_checkpoint(schedule, self.target),
+            )
         self._is_resuming, self._seconds_before = saved is not None, saved.seconds if saved else 0.0
         if saved:
             self._opened_at, self._retiming = saved.began, saved.retiming

@@ -17,7 +17,7 @@ from playhead.core.credentials import SignIn, default_chain
 from playhead.core.errors import BadInput, Setting
 from playhead.core.text import EPOCH
 from playhead.order.schedule import ENDLESS, Schedule
-from playhead.play.checkpoint import CheckpointStore, new_checkpoint, saved_checkpoint
+from playhead.play.checkpoint import CheckpointStore, resumed
 from playhead.play.report import Receipt
 from playhead.play.retry import OPENING_BUDGET, Retrier
 from playhead.shape.retime import Retiming, begin_retiming
@@ -49,7 +49,7 @@ def refuse_unreadable(target: Target) -> Framing:
 
 
 def receipt_from(store: CheckpointStore, schedule: Schedule, target: Target) -> Receipt:
-    saved = saved_checkpoint(store, schedule, target, new_checkpoint(schedule, target))
+    _, saved = resumed(store, schedule, target)
     if saved is None:
         raise BadInput(f"{store} holds no checkpoint of this replay.", option="checkpoint")
     return Receipt(saved.retiming, saved.position, saved.began, saved.ended)

@@ -51,7 +51,8 @@ class FileSink(AppendingSink):
                 self._whole_until = file.tell() - len(block) + block.rindex(b"\n") + 1
         self._has_torn_line = file.tell() > self._whole_until
         start = file.seek(max(self._whole_until - _TAIL_BYTES, 0))
-        self.existing = ExistingOutput(count, file.read(self._whole_until - start))
+        last_line = file.read(self._whole_until - start)[:-1].rpartition(b"\n")[2]
+        self.existing = ExistingOutput(count, last_line)
 
     def write(self, lines: memoryview) -> None:
         # Not on opening: the file is first checked to be this replay's own.

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playhead.api import BadInput, ReplayOptions, load, merge
-from playhead.flows.ledger import Record
-from playhead.flows.slicing import DAY, Grid, Slice, missing_slices
+from playhead.api import BadInput, ReplayOptions, StdoutTarget, load, merge
+from playhead.backfill.ledger import Entry, Ledger, Sending
+from playhead.backfill.options import DAY
+from playhead.backfill.slicing import Grid, Slice, missing_slices
 from tests.orchestration.recordings import START, append
 
 SECOND, HOUR = 10**9, 3600 * 10**9
@@ -29,12 +30,20 @@ def instant(text):
     return int(datetime.fromisoformat(text).timestamp()) * SECOND
 
 
+class Record(Ledger):
+    def slices(self):
+        return [entry.slice for entry in self.entries()]
+
+    def add_slice(self, piece):
+        self.add([Entry(piece, Sending())])
+
+
 def record_in(pages):
     def write(name, page):
         assert len(json.dumps(page)) <= 5000
         pages[name] = json.dumps(page)
 
-    return Record("ships", "stdout", lambda name: json.loads(pages.get(name, "null")), write)
+    return Record("ships", StdoutTarget(), lambda name: json.loads(pages.get(name, "null")), write)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +106,7 @@ def test_whatever_the_ranges_and_grids_the_target_ends_up_with_everything(nights
             for piece in missing_slices(timeline, record.slices(), start, end, grid):
                 assert reached <= piece.start < piece.end <= min(grid.around(piece.start)[1], end)
                 target |= events_in(timeline.between(piece.start, piece.end).only(piece.digests))
-                record.add(piece)
+                record.add_slice(piece)
                 reached = piece.end
             assert events_in(timeline.between(start, end)) <= target
             other = Grid(3 * HOUR, ZoneInfo("Asia/Kathmandu"))
@@ -107,25 +116,25 @@ def test_whatever_the_ranges_and_grids_the_target_ends_up_with_everything(nights
 def test_after_five_years_of_nights_a_late_record_costs_its_own_day_and_stream(tmp_path):
     days, grid, pages = 5 * 365, Grid(DAY, ZoneInfo("UTC")), {}
     for stream in "ab":
-        append(tmp_path / f"{stream}.ndjson", range(0, days * 86_400, 43_200))
+        append(tmp_path / "s" / f"{stream}.ndjson", range(0, days * 86_400, 43_200))
 
     def plan():
-        timeline = merge(load(ReplayOptions(scenario=str(tmp_path))))
+        timeline = merge(load(ReplayOptions(scenario=str(tmp_path / "s"))))
         return missing_slices(
             timeline, record_in(pages).slices(), ORIGIN, ORIGIN + days * DAY, grid
         )
 
     record = record_in(pages)
     for piece in (first := plan()):
-        record.add(piece)
+        record.add_slice(piece)
     assert (len(first), plan()) == (days, [])
-    append(tmp_path / "b.ndjson", [2 * 86_400 + 5])
+    append(tmp_path / "s" / "b.ndjson", [2 * 86_400 + 5])
     assert [(it.start, list(it.digests)) for it in plan()] == [(ORIGIN + 2 * DAY, ["b"])]
 
 
 def test_a_slice_of_a_thousand_streams_fits_the_variables():
     digests, pages = {f"sensör {n}" * 5: f"{n:016x}" for n in range(1000)}, {}
-    record_in(pages).add(Slice(ORIGIN, ORIGIN + DAY, digests))
+    record_in(pages).add_slice(Slice(ORIGIN, ORIGIN + DAY, digests))
     read = record_in(pages).slices()
     assert {name: mark for piece in read for name, mark in piece.digests.items()} == digests
 
@@ -135,7 +144,7 @@ def test_two_backfills_keep_each_others_slices():
     one, other = record_in(pages), record_in(pages)
     slices = [Slice(ORIGIN + n * DAY, ORIGIN + (n + 1) * DAY, {"a": f"{n}"}) for n in range(200)]
     for piece, record in zip(slices, [one, other] * 100, strict=True):
-        record.add(piece)
+        record.add_slice(piece)
     assert record_in(pages).slices() == slices
 
 
@@ -144,6 +153,6 @@ def test_a_stored_record_is_read_and_a_later_version_refused():
     pages = {name: json.dumps(page) for name, page in json.loads(stored.read_bytes()).items()}
     first = Slice(ORIGIN, ORIGIN + DAY, {"ais": "0f3a9c41d2e87b65", "mac": "b7d01e5a44c3f928"})
     assert record_in(pages).slices()[0] == first
-    later = {name: page.replace('"version": 1', '"version": 2') for name, page in pages.items()}
-    with pytest.raises(BadInput, match=r"version 2.*Upgrade Playhead"):
+    later = {name: page.replace('"version": 1', '"version": 3') for name, page in pages.items()}
+    with pytest.raises(BadInput, match=r"version 3.*Upgrade Playhead"):
         record_in(later)

@@ -1,26 +1,30 @@
 """Which slices of event time a backfill has to send."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
+from playhead.backfill.digests import Digests, delivered_streams, digests_of
+from playhead.backfill.options import DAY
 from playhead.core.text import EPOCH, iso_time
 from playhead.core.times.time_format import SECOND
 from playhead.order import Timeline
 
-DAY = 86_400 * SECOND
-
 
 @dataclass(frozen=True)
 class Slice:
-    """The events of some streams with `start <= time < end`, and a mark of each stream's."""
+    """The events of some streams with `start <= time < end`, and their digests."""
 
     start: int
     end: int
-    digests: dict[str, str]
+    digests: Digests
+
+    def of(self, timeline: Timeline) -> Timeline:
+        return timeline.between(self.start, self.end).only(self.digests)
 
     def __str__(self) -> str:
         return f"{iso_time(self.start)} to {iso_time(self.end)}"
@@ -59,36 +63,34 @@ def missing_slices(
 
     Delivered slices count wherever they lie, so another range, zone or length repeats nothing.
     """
-    intact = [
-        (past, _unchanged_streams(timeline, past))
-        for past in delivered
-        if past.start < end and past.end > start
-    ]
-    edges = {edge for past, streams in intact if streams for edge in (past.start, past.end)}
+    recorded: dict[tuple[int, int], list[Digests]] = defaultdict(list)
+    for past in delivered:
+        if past.start < end and past.end > start:
+            recorded[past.start, past.end].append(past.digests)
+    intact = {
+        bounds: delivered_streams(timeline.between(*bounds), digests)
+        for bounds, digests in recorded.items()
+    }
+    edges = {edge for bounds, streams in intact.items() if streams for edge in bounds}
     cuts = sorted({start, end, *(edge for edge in edges if start < edge < end)})
     wanted = [set(timeline.catalogue.names) for _ in cuts]
-    for past, streams in intact:
-        for piece in range(bisect_left(cuts, past.start), bisect_left(cuts, past.end)):
+    for (low, high), streams in intact.items():
+        for piece in range(bisect_left(cuts, low), bisect_left(cuts, high)):
             wanted[piece] -= streams
     return [
         found
         for (low, high), streams in zip(pairwise(cuts), wanted, strict=False)
         if streams
-        for found in _slices_with_events(timeline.between(low, high).only(streams), low, high, grid)
+        for found in slices_with_events(timeline.between(low, high).only(streams), low, high, grid)
     ]
 
 
-def _unchanged_streams(timeline: Timeline, past: Slice) -> set[str]:
-    now = timeline.between(past.start, past.end).digests()
-    return {stream for stream, digest in past.digests.items() if now.get(stream) == digest}
-
-
-def _slices_with_events(timeline: Timeline, start: int, end: int, grid: Grid) -> Iterator[Slice]:
+def slices_with_events(timeline: Timeline, start: int, end: int, grid: Grid) -> Iterator[Slice]:
     moment = timeline.first
     while timeline and moment <= timeline.last:
         low, high = grid.around(moment)
         low, high = max(low, start), min(high, end)
-        if digests := timeline.between(low, high).digests():
+        if digests := digests_of(timeline.between(low, high)):
             yield Slice(low, high, digests)
             moment = high
         else:

@@ -1,0 +1,38 @@
+"""`playhead backfill`."""
+
+from pydantic import Field
+
+from playhead.backfill.options import BackfillOptions, SliceOptions
+from playhead.cli.flags import CliInput, command
+from playhead.cli.submit import MaskKeyBlock
+from playhead.core.options import LoadOptions, RetryOptions, ShapeOptions
+from playhead.deployments.environment import point_at_prefect
+
+
+class _Delivery(RetryOptions):
+    target_block: str = Field(description="A block saved by `playhead connect`.")
+
+
+@command(
+    {
+        "Scenario": LoadOptions,
+        "Delivery": _Delivery,
+        "Slices": SliceOptions,
+        "Shape": ShapeOptions.model_fields | MaskKeyBlock.model_fields,
+    }
+)
+def backfill_command(given: CliInput) -> int:
+    """Send what a target does not have yet, as a flow run. It follows the run, as submit does.
+
+    Example: playhead backfill --scenario /data/harbour --target-block archive --dry-run
+    """
+    options, block = given.build(BackfillOptions), given.build(_Delivery).target_block
+    key = given.build(MaskKeyBlock).model_dump(exclude_defaults=True)
+    point_at_prefect()
+
+    from playhead.cli.following import follow_run
+    from playhead.deployments.runs import parameters_for, start_run
+
+    parameters = parameters_for(options) | key | {"target_block": block}
+    link = start_run("backfill/nightly-backfill", parameters)
+    return follow_run(link)
