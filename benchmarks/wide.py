@@ -56,7 +56,12 @@ def _beside_plain(bench: Bench, run: str, trials: dict[str, Callable[[], Usage]]
     for work, usage in used.items():
         ratio = usage.seconds / plain.seconds
         yield Row(
-            f"Time for {_EVENTS:,} events, {run}: {work}", str(usage), f"plain: {plain}", ratio
+            f"Time for {_EVENTS:,} events, {run}: {work}",
+            str(usage),
+            f"plain: {plain}",
+            ratio,
+            must=1.5 if "--retime" in work else None,
+            less_is_better=True,
         )
 
 

@@ -18,7 +18,7 @@ SECOND = 10**9
 def played(**options):
     """Each lap's payload, with the wall seconds after which it is due."""
     options = validated(LapsOptions, options)
-    schedule = pace(window(merge(load_laps(options))), options.pace_options())
+    schedule = pace(window(merge(load_laps(options))))
     batch = schedule.read(0)
     assert len(batch) == schedule.end
     laps = map(json.loads, batch.tagged(b"").to_pylist())

@@ -4,6 +4,7 @@ A name is searched for as bytes. Quotes and braces are counted only where that l
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,18 +13,24 @@ import numpy as np
 from playhead.core import columns, json_text
 from playhead.core.columns import Column, Numbers
 from playhead.core.payloads import Form
-from playhead.edit.spans import Spans, edges_of, merged, windows
+from playhead.edit.spans import Spans, edges_of, merged, scratch, windows
 
 _QUOTE, _BACKSLASH, _COLON, _OPEN, _CLOSE = b'"\\:{}'
 _WINDOW = 40  # most values end within this many bytes
 
 
-def _table(characters: bytes) -> Numbers:
-    return np.isin(np.arange(256), list(characters))
+def _is_space(data: Numbers) -> Numbers:
+    """Outside strings, nothing else is below "!" but the zeros that `Scan` writes."""
+    return (data <= ord(" ")) & (data > 0)
 
 
-_IS_SPACE, _IS_QUOTE, _IS_OPEN = _table(b" \t\r\n"), _table(b'"'), _table(b"{")
-_ENDS_A_NUMBER = _table(b",} \t\r\n")
+def _ends_a_number(data: Numbers) -> Numbers:
+    return np.asarray((data == ord(",")) | (data == _CLOSE) | (data <= ord(" ")))
+
+
+def _pieces(text: bytes, size: int) -> list[int]:
+    offsets = range(min(size, len(text) - size + 1))
+    return [int.from_bytes(text[offset : offset + size], "little") for offset in offsets]
 
 
 def _are_objects(payloads: Column, forms: Numbers | int) -> Numbers:
@@ -58,12 +65,12 @@ class Scan:
         self.is_object = is_object = _are_objects(payloads, forms)
         self._source, self._edges = columns.data_of(payloads), edges_of(payloads)
         # A copy in which every quote begins or ends a string, with room for a window at its end.
-        self.data = data = np.empty((len(self._source) + _WINDOW + 8) // 4 * 4, np.uint8)
+        self.data = data = scratch((len(self._source) + _WINDOW + 8) // 4 * 4)
         data[: len(self._source)], data[len(self._source) :] = self._source, 0
         if not is_object.all():
             data[np.flatnonzero(np.repeat(~is_object, np.diff(self._edges)))] = 0
         self._found: dict[str, Spans] = {}
-        self._escapes = _escapes_in(data)
+        self._escapes = self._find_escapes()
         escaped = self._escapes + 1
         data[escaped[data[escaped] == _QUOTE]] = _BACKSLASH
 
@@ -91,7 +98,7 @@ class Scan:
         rows = np.flatnonzero(self.is_object)
         starts, lasts = self._edges[rows], self._edges[rows + 1] - 1
         if (self.data[starts] != _OPEN).any():
-            starts = self._next(starts, _IS_OPEN)
+            starts = self._next(starts, lambda it: it == _OPEN)
         return Spans(rows, starts, self.past_spaces(lasts, -1) + 1)
 
     def are_objects(self, values: Spans) -> Numbers:
@@ -117,17 +124,18 @@ class Scan:
             owners = objects.starts.searchsorted(names) - 1
         if len(names):
             own = (owners >= 0) & (names < objects.stops[owners]) & (self._depths(names) == depth)
-            names, colons, owners = names[own], colons[own], owners[own]
+            if not own.all():
+                names, colons, owners = names[own], colons[own], owners[own]
         starts = self.past_spaces(colons + 1)
         return Members(owners, names, Spans(objects.rows[owners], starts, self._ends(starts)))
 
     def past_spaces(self, places: Numbers, step: int = 1) -> Numbers:
         """The nearest place that holds no white space, forwards or backwards from each."""
         for _ in range(2):
-            if not (at_space := _IS_SPACE.take(self.data[places])).any():
+            if not (at_space := _is_space(self.data[places])).any():
                 return places
             places = places + step * at_space
-        filled = np.flatnonzero(~_IS_SPACE.take(self.data))
+        filled = np.flatnonzero(~_is_space(self.data))
         nearest = filled.searchsorted(places, "left" if step > 0 else "right") - (step < 0)
         return filled.take(nearest)
 
@@ -149,17 +157,17 @@ class Scan:
 
     def _occurrences(self, text: bytes) -> Numbers:
         """Wherever a text begins, one of its first few pieces is an aligned word of the data."""
-        size = 4 if len(text) >= 7 else 2 if len(text) >= 3 else 1
-        words = self.data.view(f"u{size}")
-        pieces = [np.frombuffer(text, words.dtype, 1, offset)[0] for offset in range(size)]
-        is_piece = words == pieces[0]
+        size = next(it for it in (4, 2, 1) if len(set(_pieces(text, it))) == it)
+        words, pieces = self.data.view(f"<u{size}"), _pieces(text, size)
+        is_piece, is_this = scratch(2 * len(words)).view(bool).reshape(2, -1)
+        np.equal(words, pieces[0], out=is_piece)
         for piece in pieces[1:]:
-            is_piece |= words == piece
-        if not len(near := np.flatnonzero(is_piece)):
-            return near
-        found = words[near]
-        starts = np.concatenate([near[found == it] * size - n for n, it in enumerate(pieces)])
-        starts = np.sort(starts[(starts >= 0) & (starts + len(text) <= len(self.data))])
+            is_piece |= np.equal(words, piece, out=is_this)
+        near = np.flatnonzero(is_piece)
+        found, starts = words.take(near), near * size
+        for offset, piece in enumerate(pieces[1:], 1):
+            starts -= offset * (found == piece)
+        starts = starts[slice(*starts.searchsorted((0, len(self.data) - len(text))))]
         if not len(starts):
             return starts
         return starts.compress(windows(self.data, len(text))[starts].view(f"S{len(text)}") == text)
@@ -184,12 +192,12 @@ class Scan:
 
     @cached_property
     def _quotes(self) -> Numbers:
-        return np.flatnonzero(self.data == _QUOTE)
+        return np.flatnonzero(self._is(_QUOTE))
 
     def _are_in_strings(self, places: Numbers) -> Numbers:
         """Whether an odd number of quotes lies before each of these rising places."""
         cuts = np.r_[0, places]
-        odd = np.bitwise_xor.reduceat((self.data == _QUOTE).view(np.uint8), cuts)[:-1]
+        odd = np.bitwise_xor.reduceat(self._is(_QUOTE).view(np.uint8), cuts)[:-1]
         return np.bitwise_xor.accumulate(odd).astype(bool)
 
     def _depths(self, places: Numbers) -> Numbers | int:
@@ -200,7 +208,7 @@ class Scan:
 
     @cached_property
     def _is_flat(self) -> bool:
-        return int(np.count_nonzero(self.data == _OPEN)) == len(self.roots)
+        return int(np.count_nonzero(self._is(_OPEN))) == len(self.roots)
 
     @cached_property
     def _braces(self) -> tuple[Numbers, Numbers]:
@@ -208,7 +216,8 @@ class Scan:
 
     def _nesting(self, opening: int, closing: int) -> tuple[Numbers, Numbers]:
         """Where the brackets of one kind are, and how many are open after each."""
-        places = np.flatnonzero((self.data == opening) | (self.data == closing))
+        is_bracket = self._is(opening)
+        places = np.flatnonzero(np.logical_or(is_bracket, self._is(closing), out=is_bracket))
         places = places[~self._are_in_strings(places)]
         return places, np.where(self.data[places] == opening, 1, -1).cumsum()
 
@@ -221,12 +230,12 @@ class Scan:
                 is_number &= ~chosen
                 stops[chosen] = self._closing(starts[chosen], first) + 1
         if is_number.any():
-            stops[is_number] = self._next(starts[is_number], _ENDS_A_NUMBER)
+            stops[is_number] = self._next(starts[is_number], _ends_a_number)
         return stops
 
     def _closing(self, starts: Numbers, opening: int) -> Numbers:
         if opening == _QUOTE:
-            return self._next(starts + 1, _IS_QUOTE)
+            return self._next(starts + 1, lambda it: it == _QUOTE)
         places, depths = self._braces if opening == _OPEN else self._nesting(*b"[]")
         # Among the brackets of one level, each that opens is followed by its own that closes.
         by_level = np.argsort(depths + (self.data[places] != opening), kind="stable")
@@ -234,20 +243,23 @@ class Scan:
         partners[by_level[::2]] = places[by_level[1::2]]
         return partners.take(places.searchsorted(starts))
 
-    def _next(self, places: Numbers, is_wanted: Numbers) -> Numbers:
+    def _next(self, places: Numbers, is_wanted: Callable[[Numbers], Numbers]) -> Numbers:
         """The first wanted byte at or after each place."""
         ahead = windows(self.data, _WINDOW)[places].view(np.uint8).reshape(-1, _WINDOW)
-        found: Numbers = places + is_wanted.take(ahead).argmax(axis=1)
-        if (far := ~is_wanted.take(self.data[found])).any():
-            wanted = self._quotes if is_wanted is _IS_QUOTE else is_wanted[self.data].nonzero()[0]
+        found: Numbers = places + is_wanted(ahead).argmax(axis=1)
+        if (far := ~is_wanted(self.data[found])).any():
+            wanted = np.flatnonzero(is_wanted(self.data))
             found[far] = wanted[wanted.searchsorted(places[far])]
         return found
 
+    def _find_escapes(self) -> Numbers:
+        """The backslashes that begin an escape: every other one in a run."""
+        if not (is_backslash := self._is(_BACKSLASH)).any():
+            return np.empty(0, np.int64)
+        places = np.flatnonzero(is_backslash)
+        run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
+        return places.compress((places - run_starts) % 2 == 0)
 
-def _escapes_in(data: Numbers) -> Numbers:
-    """The backslashes that begin an escape: every other one in a run."""
-    if not (is_backslash := data == _BACKSLASH).any():
-        return np.empty(0, np.int64)
-    places = np.flatnonzero(is_backslash)
-    run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
-    return places.compress((places - run_starts) % 2 == 0)
+    def _is(self, byte: int) -> Numbers:
+        equal: Numbers = np.equal(self.data, byte, out=scratch(len(self.data)).view(bool))
+        return equal

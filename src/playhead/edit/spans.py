@@ -24,6 +24,8 @@ class Spans:
         return len(self.rows)
 
     def __getitem__(self, chosen: Numbers) -> "Spans":
+        if chosen.dtype == bool and chosen.all():
+            return self
         return Spans(self.rows[chosen], self.starts[chosen], self.stops[chosen])
 
     def last_in_each_row(self) -> "Spans":
@@ -57,6 +59,11 @@ def edges_of(column: Column) -> Numbers:
     offsets = columns.offsets_of(column)
     edges: Numbers = offsets - offsets[0]
     return edges
+
+
+def scratch(size: int) -> Numbers:
+    """Bytes from Arrow's pool. NumPy would get a batch's worth from the system each time."""
+    return np.frombuffer(pa.allocate_buffer(size), np.uint8)
 
 
 def windows(data: Any, width: int) -> Numbers:
@@ -97,7 +104,8 @@ def _common(*sizes: Numbers) -> int:
 
 
 def _overwritten(column: Column, changes: Sequence[tuple[Spans, Column]]) -> Column:
-    data = np.array(columns.data_of(column))
+    data = scratch(len(source := columns.data_of(column)))
+    data[:] = source
     for spans, texts in changes:
         view = windows(data, int(spans.stops[0] - spans.starts[0]))
         view[spans.starts] = np.frombuffer(columns.data_of(texts), view.dtype)

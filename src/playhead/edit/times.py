@@ -66,6 +66,8 @@ class TimeMover:
             grid = view[edges[rows]].view(np.uint8).reshape(len(rows), -1)
             with suppress(ValueError):
                 moved = self._move_alike(grid, by[rows])
+                if len(rows) == len(tokens) and moved.all():
+                    return columns.cut(grid, edges)
                 view[edges[rows[moved]]] = grid.view(view.dtype).ravel()[moved]
                 waiting[rows[moved]] = False
         tokens = columns.cut(data, edges)

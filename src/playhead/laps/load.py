@@ -22,7 +22,7 @@ from playhead.read.scenarios import BUNDLED
 from playhead.read.storage import folder_at
 from playhead.read.tape_builder import TapeBuilder
 from playhead.stages import Loaded
-from playhead.tape.cache import Cache
+from playhead.tape.cache import Cache, explained
 
 LAPS = Stream("laps", played_at_field="ingested_at")
 BUNDLED_RACES = BUNDLED / "05-synthetic-race" / "laps.parquet"
@@ -31,24 +31,21 @@ _LONGEST_RACE = 366 * 86_400 * SECOND
 
 
 def load_race(options: LapsOptions, sign_in: SignIn | None) -> Loaded:
-    cache, location = Cache(), options.parquet_path or str(BUNDLED_RACES)
+    builder, location = TapeBuilder(Cache()), options.parquet_path or str(BUNDLED_RACES)
     try:
-        file = _file_at(location, sign_in or default_chain(), cache)
-        with file.in_use():
-            race = read_race(file, options.race_id)
+        file = _file_at(location, sign_in or default_chain(), builder.cache)
+        race = read_race(file, options.race_id)
         laps = _of_numbers(_of_drivers(race.laps, options.driver), options.lap)
         records = _records(race, _timed(laps, options.timing, file.name))
         content = b"".join(np.asarray(it).tobytes() for it in (records.digests, records.offsets))
         content_id = "laps", xxhash.xxh3_128_hexdigest(content + records.places.tobytes())
-        recording = TapeBuilder(cache).record(
+        recording = builder.record(
             content_id, lambda: [lambda: records], ReadSettings(LAPS), file.name
         )
     except OSError as error:
-        raise BadInput(
-            f"{error.strerror or error}.", place=str(error.filename or location)
-        ) from None
+        raise explained(error, location) from None
     finally:
-        cache.trim()
+        builder.close()
     replay = ReplayOptions.of(options, scenario=location, speed=options.speed, pace="accelerated")
     return Loaded(race.id, [LAPS], [recording], replay, f"Race {race.id}")
 

@@ -13,6 +13,7 @@ from playhead.core.limits import MEGABYTE
 from playhead.order import Timeline
 from playhead.order.span import Span
 from playhead.shape.view import PARTS, View, ViewSpan, marked, own_copy
+from playhead.tape.index import grain_of
 
 MOST_PRIMED_BYTES = 128 * MEGABYTE
 
@@ -66,9 +67,9 @@ class Primed(View):
             return self._earlier.place(int(self._latest.events["position"][position]))
         return self.source.place(position - len(self._latest))
 
-    @property
+    @cached_property
     def grain(self) -> int:
-        return min(self._earlier.grain, self.source.grain) if self.source else self._earlier.grain
+        return grain_of(self._latest.events["time"], self.source.grain)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -84,13 +84,19 @@ class View(Timeline):
     def only(self, streams: Collection[str]) -> Timeline:
         return self.over(part) if (part := self.source.only(streams)) else part
 
+    def as_released(self) -> Timeline:
+        return self
+
+    def file_digests(self) -> dict[str, dict[str, int]]:
+        return self.source.file_digests()
+
     def spans(self) -> Iterator[Span]:
         position = 0
         while position < len(self):
             yield (span := self.span_at(position))
             position += len(span)
 
-    @property
+    @cached_property
     def grain(self) -> int:
         return self.source.grain
 

@@ -1,6 +1,7 @@
 """The part of a replay's shape that decides which events are sent, and when."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from playhead.core.batch import Catalogue
 from playhead.core.errors import BadInput, Setting
@@ -72,7 +73,10 @@ def _new_names(catalogue: Catalogue, shape: ReplayShape) -> dict[str, str]:
 
 
 class _Renamed(Timeline):
-    @property
+    def as_released(self) -> Timeline:
+        return self
+
+    @cached_property
     def fingerprint(self) -> str:
         return marked(super().fingerprint, self.catalogue.names)
 
