@@ -1,16 +1,19 @@
 """First runs over the same events in each format."""
 
 import gzip
+import json
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import duckdb
 
 from benchmarks import data
-from benchmarks.harness import REPLAY, Bench, Row
+from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row
 
-_EVENTS, _MESSAGES = 1_000_000, 10_000
+_EVENTS, _MESSAGES = 2_000_000, 10_000
 _COPY_OPTIONS = {
     "csv": "FORMAT csv",
     "parquet": "FORMAT parquet",
@@ -19,29 +22,60 @@ _COPY_OPTIONS = {
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    source = data.scenario(bench.folder, _EVENTS)
-    folders = {kind: _converted(source, kind) for kind in (*_COPY_OPTIONS, "ndjson.gz")}
-    used = bench.side_by_side(
-        {
-            kind: lambda folder=folder: bench.first_run([*REPLAY, folder])
-            for kind, folder in {"ndjson": source, **folders}.items()
-        }
-    )
-    assert {usage.lines for usage in used.values()} == {_EVENTS}
-    for kind in folders:
-        yield Row(
-            f"Time for {_EVENTS:,} events as .{kind}, first run",
-            str(used[kind]),
-            f"as .ndjson: {used['ndjson']}",
-            used[kind].seconds / used["ndjson"].seconds,
-            must=2 if kind in ("csv", "parquet") else None,
-            less_is_better=True,
-        )
+    for kind in ("csv", "parquet"):
+        yield _beside_duckdb(bench, kind)
+    yield from _beside_ndjson(bench, ("json", "ndjson.gz"))
     session = data.made_once(bench.folder / "messages", _write_messages)
     (usage,) = bench.side_by_side({"": lambda: bench.first_run([*REPLAY, session])}).values()
     assert usage.lines == _MESSAGES
     work = f"A folder of {_MESSAGES:,} messages, first run"
     yield Row(work, str(usage), value=usage.seconds, unit="s", must=2, less_is_better=True)
+
+
+def _beside_duckdb(bench: Bench, kind: str) -> Row:
+    theirs: Command = [sys.executable, RIVALS / "duckdb_tables.py"]
+    sample = _converted(data.scenario(bench.folder, 20_000), kind)
+    assert _events(bench, [*REPLAY, sample]) == _events(bench, [*theirs, sample, kind])
+    folder = _converted(data.scenario(bench.folder, _EVENTS), kind)
+    ours, rival = bench.side_by_side(
+        {
+            "ours": lambda: bench.first_run([*REPLAY, folder]),
+            "rival": lambda: bench.run([*theirs, folder, kind]),
+        }
+    ).values()
+    assert ours.lines == rival.lines == _EVENTS
+    work = f"{_EVENTS:,} events of {kind} to stdout, first run"
+    return Row(work, str(ours), f"DuckDB: {rival}", rival.seconds / ours.seconds, must=1, aim=2)
+
+
+def _beside_ndjson(bench: Bench, kinds: tuple[str, ...]) -> Iterator[Row]:
+    source = data.scenario(bench.folder, _EVENTS)
+    folders = {"ndjson": source} | {kind: _converted(source, kind) for kind in kinds}
+    used = bench.side_by_side(
+        {
+            kind: lambda folder=folder: bench.first_run([*REPLAY, folder])
+            for kind, folder in folders.items()
+        }
+    )
+    assert {usage.lines for usage in used.values()} == {_EVENTS}
+    for kind in kinds:
+        yield Row(
+            f"Time for {_EVENTS:,} events as .{kind}, first run",
+            str(used[kind]),
+            f"as .ndjson: {used['ndjson']}",
+            used[kind].seconds / used["ndjson"].seconds,
+            less_is_better=True,
+        )
+
+
+def _events(bench: Bench, command: Command) -> list[dict[str, object]]:
+    """What a command prints, but for the values that each tool spells its own way."""
+    with TemporaryFile() as output:
+        bench.run(command, into=output)
+        output.seek(0)
+        events = [json.loads(line) for line in output]
+    assert all(it.pop(name) for it in events for name in ("timestamp", "_event_id", "_emit_ts"))
+    return events
 
 
 def _converted(source: Path, kind: str) -> Path:

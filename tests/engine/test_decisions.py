@@ -130,3 +130,14 @@ def test_a_cell_that_changes_no_delivered_event_is_taken(scenario, before, cell)
     delivered, pinned = sent(load(folder)), decided(folder)
     later = sent(load(write(folder, day(1, cell)), pinned))
     assert (later[:1], later) == (delivered, sent(load(folder)))
+
+
+def test_no_cell_of_a_masked_column_is_kept(scenario, monkeypatch):
+    monkeypatch.setenv("PLAYHEAD_MASK_KEY", "k" * 32)
+    found = decided(scenario(day(0, "Ada")), mask=["V"])
+    assert found.columns["v"].cell == Cell("a masked value", 2, "a/0.csv")
+
+
+def test_a_record_that_the_filter_removes_does_not_tell_the_day_order(scenario):
+    files = day(0, "1,5", time="3/18/2025") | day(1, "2,5", time="19/3/2025")
+    assert decided(scenario(files), where=["v>2"]).day_order == "day_first"

@@ -205,3 +205,14 @@ def test_durations(text, seconds):
 def test_what_is_no_duration_is_refused(text):
     with pytest.raises(ValueError, match=r"no duration|limit"):
         parse_duration(text)
+
+
+@given(
+    st.lists(MOMENTS, min_size=1, max_size=3),
+    st.sampled_from(["%m/%d/%Y %I:%M:%S.%f %p", "%d/%b/%Y:%H:%M:%S +0230", "%H:%M:%S,%f %Y-%j"]),
+)
+def test_a_column_reads_by_its_pattern(moments, pattern):
+    texts = pa.array([moment.strftime(pattern) for moment in moments], TEXT)
+    times, reasons = parse_times(texts, TimeFormat(pattern))
+    exact = [it if "%f" in pattern else it.replace(microsecond=0) for it in moments]
+    assert (times.tolist(), reasons) == (list(map(nanoseconds_of, exact)), {})

@@ -71,14 +71,20 @@ def _decimal_mark(numeric: Mapping[str, _Kinds]) -> Literal["point", "comma"]:
     if seen & {"comma", "grouped comma"}:
         return "comma"
     for name, kinds in numeric.items():
-        if cell := kinds.get("comma or thousands"):
+        mark, other, cell = "comma", "point", kinds.get("comma or thousands")
+        # Three decimals in every cell but the whole numbers is how thousands look.
+        if not cell and "integer" in kinds and (it := kinds.get("point or thousands")):
+            mark, other, cell = "point", "comma", it if it.among_semicolons else None
+        if cell:
             raise BadInput(
-                f"{cell.text!r} in column {name} may have a decimal comma or a thousands "
+                f"{cell.text!r} in column {name} may have a decimal {mark} or a thousands "
                 "separator. Say which with ",
-                Setting("decimal_mark", "comma"),
+                Setting("decimal_mark", mark),
                 ", or with ",
-                Setting("decimal_mark", "point"),
-                " if the comma is no decimal mark.",
+                Setting("decimal_mark", other),
+                " for thousands. They then stay text, unless ",
+                Setting("types", in_manifest=True),
+                " makes the column a number.",
                 place=cell.file,
                 line=cell.line,
             )

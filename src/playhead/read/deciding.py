@@ -17,9 +17,10 @@ from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
 from playhead.read.formats.tables import partition_evidence
 from playhead.read.pool import map_in_order
-from playhead.read.records import ReadSettings, Records
+from playhead.read.records import ParseJob, ReadSettings, Records
 from playhead.read.time_hints import format_hints, formats_for
 from playhead.read.time_survey import second_hour, time_examples
+from playhead.read.where import matching
 
 Note = TypeVar("Note")
 Read = TypeVar("Read")
@@ -70,18 +71,13 @@ def _evidence(files: Sequence[DataFile], settings: ReadSettings, note: Notes) ->
         found = partition_evidence(file, settings)
         yield {column: _placed(cells, file) for column, cells in found.items()}
         if survey := FORMATS[file.format].survey:
-            found = note(file, ("cells", _key(settings)), Evidence, partial(survey, file, settings))
+            found = note(file, ("cells", settings.key), Evidence, partial(survey, file, settings))
             yield {column: _placed(cells, file) for column, cells in found.items()}
 
 
 def _placed(cells: Mapping[str, Cell], file: DataFile) -> dict[str, Cell]:
     """A note outlives a rename, so it does not hold its file's name."""
-    return {kind: Cell(cell.text, cell.line, file.name) for kind, cell in cells.items()}
-
-
-def _key(settings: ReadSettings) -> object:
-    stream, options = settings.stream, settings.options.model_dump(exclude_defaults=True)
-    return stream.time_fields, stream.spelling, options, settings.skip_bad, settings.topic
+    return {kind: msgspec.structs.replace(cell, file=file.name) for kind, cell in cells.items()}
 
 
 def _decide_times(
@@ -158,14 +154,29 @@ class _TimeNotes(Generic[Note]):
     kind: type[Note]
 
     def of(self, file: DataFile) -> Note:
-        # No payload is needed, so none of a table's columns is converted.
-        bare = replace(
-            self.settings, column_kinds=dict.fromkeys(self.settings.column_kinds, "unused")
-        )
-        jobs = FORMATS[file.format].read(file, bare)
-        return self._noted(file, lambda: self.survey(map_in_order(lambda job: job(), jobs), bare))
+        # No payload is needed, so of a table's columns only those that are asked for are converted.
+        settings = self.settings
+        asked = {name.casefold() for it in settings.fields for name in (it, it.partition(".")[0])}
+        kinds = {
+            name: it if name.casefold() in asked else "unused"
+            for name, it in settings.column_kinds.items()
+        }
+
+        def kept(job: ParseJob) -> Records:
+            records = job()
+            return records.take(matching(records, settings)) if settings.options.where else records
+
+        def survey() -> Note:
+            jobs = FORMATS[file.format].read(file, replace(settings, column_kinds=kinds))
+            return self.survey(map_in_order(kept, jobs), settings)
+
+        return self._noted(file, survey)
 
     def has(self, file: DataFile) -> bool:
+        """Whether an earlier run needed the survey, which saves opening the file to find out."""
+        if file.is_in_place and FORMATS[file.format].is_ndjson:
+            return False  # asking would hash it
+
         def absent() -> NoReturn:
             raise LookupError
 
@@ -175,4 +186,4 @@ class _TimeNotes(Generic[Note]):
         return False
 
     def _noted(self, file: DataFile, survey: Callable[[], Note]) -> Note:
-        return self.note(file, (self.survey.__name__, _key(self.settings)), self.kind, survey)
+        return self.note(file, (self.survey.__name__, self.settings.key), self.kind, survey)

@@ -18,6 +18,7 @@ class Cell(msgspec.Struct, frozen=True, array_like=True):
     text: str
     line: int = 0
     file: str = ""
+    among_semicolons: bool = False  # as spreadsheets write where the decimal mark is a comma
 
     @property
     def place(self) -> str:

@@ -15,7 +15,6 @@ from playhead.core.times.time_fields import parts_of
 from playhead.core.times.time_format import RepeatedHour, Undecided
 from playhead.read.records import ReadSettings, Records
 from playhead.read.time_hints import hints_for
-from playhead.read.where import matching
 from playhead.tape.writer import Reject, TapeChunk
 
 # As a column of floats spells a whole number. The plus tells it from a hexadecimal id.
@@ -23,11 +22,10 @@ _WHOLE_FLOAT = r"^-?(?:0|[1-9]\d{0,29})(?:\.0+|(?:\.\d{1,30})?[eE]\+[0-2]?\d)$"
 
 
 def to_chunk(records: Records, settings: ReadSettings) -> TapeChunk:
-    rows = matching(records, settings)
     times, fields, reasons = event_times(records, settings)
     chunk = records.chunk(times, event_keys(records, settings))
-    if reasons or len(rows) < len(times):
-        chunk = chunk.take(np.setdiff1d(rows, list(reasons)).astype(np.int64))
+    if reasons:
+        chunk = chunk.take(np.delete(np.arange(len(times)), list(reasons)))
     rejects = [
         Reject(int(records.places[row]), list(why), _text(records, row))
         for row, why in reasons.items()
@@ -90,9 +88,9 @@ def own_times(
         records.times is not None and not settings.options.time_field
     ):
         return iter(())
-    rows = matching(records, settings)
+    rows = np.arange(len(records.places))
     if records.times is not None:
-        rows = rows[columns.mask_of(records.payloads.is_valid())[rows]]
+        rows = rows[columns.mask_of(records.payloads.is_valid())]
     return time_texts(records.time_fields or settings.stream.time_fields, records.values, rows)
 
 

@@ -17,6 +17,10 @@ _NAMED_FORMATS = (*DAY_ORDERS, *UNITS)
 def _time_format(pattern: str) -> str:
     if not pattern or pattern in _NAMED_FORMATS:
         return pattern
+    if "%p" in pattern and "%H" in pattern:
+        raise ValueError("with %H, strptime ignores AM and PM. Write the hour as %I")
+    if re.search("%[Yy]", pattern) and "%d" in pattern and not re.search("%[mbB]", pattern):
+        raise ValueError("it has a year and a day, but no month. The month is %m, the minute %M")
     try:
         sample = datetime(2025, 11, 24, tzinfo=ZoneInfo("UTC"))
         if "%" in pattern and datetime.strptime(sample.strftime(pattern), pattern):  # noqa: DTZ007

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playhead.core.columns import Column, Numbers
+from playhead.core.columns import BYTES, TEXT, Column, Numbers, joined
 from playhead.core.errors import Invalid, Words
 from playhead.core.text import EPOCH
 from playhead.core.times.time_format import (
@@ -77,8 +77,10 @@ def repeats_of(texts: Column, times: Numbers, spelling: TimeFormat) -> Numbers:
 
 def _shortcuts(spelling: TimeFormat) -> list[Callable[[Column, TimeFormat], Numbers]]:
     if not spelling.format:
-        return [_with_zone, _whole_numbers, _without_zone, _decimals, _year_last]
-    return [_whole_numbers, _decimals] if spelling.format in UNITS else []
+        return [_with_zone, _whole_numbers, _without_zone, _decimals, _year_last, _by_minute]
+    if spelling.format in UNITS:
+        return [_whole_numbers, _decimals]
+    return [_by_minute] if re.search(r"%M:%S(?:[.,]%f|(?![.,]))", spelling.format) else []
 
 
 def _integers(column: Column) -> Numbers:
@@ -108,6 +110,25 @@ def _year_last(texts: Column, spelling: TimeFormat) -> Numbers:
     iso = r"\3-\2-\1" if spelling.day_first else r"\3-\1-\2"
     pattern = r"^(\d\d)[-/.](\d\d)[-/.](\d{4})"
     return _without_zone(pc.replace_substring_regex(texts, pattern, iso), spelling)
+
+
+def _by_minute(texts: Column, spelling: TimeFormat) -> Numbers:
+    """Any spelling with a clock: each distinct minute is read once, and its seconds are added."""
+    most = 6 if spelling.format else 9
+    parts = pc.extract_regex(
+        texts,
+        r"^(?P<head>(?:[^:]*[^\d:]|[^:]*\d{4}:)?(?:[01]?\d|2[0-3]):\d\d):(?P<second>[0-5]\d)"
+        rf"(?:(?P<mark>[.,])(?P<fraction>\d{{1,{most}}}))?(?P<tail>(?:[^\d.,].*)?)$",
+    )
+    if parts.null_count:
+        raise ValueError
+    head, second, mark, fraction, tail = (it.view(BYTES) for it in parts.flatten())
+    zero = pc.replace_substring_regex(mark, "^.$", r"\00")
+    minutes, reasons = _one_by_one(joined(head, b":00", zero, tail).view(TEXT), spelling)
+    if reasons:
+        raise ValueError
+    billionths = _integers(pc.ascii_rpad(fraction.view(TEXT), 9, "0"))
+    return np.asarray(minutes + _integers(second.view(TEXT)) * SECOND + billionths)
 
 
 def _whole_numbers(texts: Column, spelling: TimeFormat) -> Numbers:

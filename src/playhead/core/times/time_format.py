@@ -39,6 +39,7 @@ _PLAIN_ISO = re.compile(
 _DOTNET = re.compile(r"/Date\((-?\d{1,15})(?:[+-]\d{4})?\)/", re.ASCII)
 _ELAPSED = re.compile(r"(?:(\d{1,5})( days?,? |\.))?(\d\d?):([0-5]\d):([0-5]\d)(\.\d+|)", re.ASCII)
 _CLOCK_ONLY = re.compile(r"\d\d?([:.])\d\d(?:\1\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?", re.IGNORECASE)
+_SAYS_UTC = re.compile(r"\b(?:UTC|GMT)\b(?![+-])")
 # Browsers and Java put a narrow space before AM and PM.
 _SPACES = str.maketrans("\u202f\u00a0", "  ")
 _WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),? )?"
@@ -183,7 +184,9 @@ class TimeFormat:
             raise Invalid(f"{shortened(text)!r} does not fit {self.format!r}") from None
         if moment.tzinfo:
             return moment
-        return moment.replace(tzinfo=ZoneInfo(self.zone), fold=self.fold)
+        # strptime takes a zone's name, and then forgets it.
+        zone = UTC if _SAYS_UTC.search(text) else ZoneInfo(self.zone)
+        return moment.replace(tzinfo=zone, fold=self.fold)
 
     def _unit(self, number: Decimal | int) -> int:
         if self.format or self.origin is not None:

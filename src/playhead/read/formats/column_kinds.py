@@ -16,6 +16,10 @@ UNNAMED = "_column"  # and its number, for a column with an empty header
 
 _INTEGER = r"-?(?:0|[1-9][0-9]*)"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+_SPACES = " \u00a0\u202f"
+_GROUPED_INTEGER = (
+    rf"^ *-?[1-9]\d{{0,2}}(?:(?:,\d{{3}}){{2,}}|(?:\.\d{{3}}){{2,}}|(?:[{_SPACES}]\d{{3}})+) *$"
+)
 _SPREADSHEET_ERRORS = r"#(?:n/a|name\?|(?:div/0|value|ref|num|null|spill|calc)!)"
 # A cell is of the first kind that it fits, or else "text". Each has a pattern and a sample.
 KINDS = {
@@ -25,7 +29,7 @@ KINDS = {
     "comma or thousands": (r"-?[1-9][0-9]{0,2},[0-9]{3}", "2,500"),
     "comma": (rf"{_INTEGER},[0-9]+{_EXPONENT}", "2,5"),
     "grouped point": (r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+", "1,002.5"),
-    "grouped comma": ("-?[1-9][0-9]{0,2}(?:[. \u00a0\u202f][0-9]{3})+,[0-9]+", "1.002,5"),
+    "grouped comma": (rf"-?[1-9][0-9]{{0,2}}(?:[.{_SPACES}][0-9]{{3}})+,[0-9]+", "1.002,5"),
     "boolean": (r"(?i:true|false)", "true"),
     "nan": (r"(?i:[+-]?nan)", "NaN"),
     "missing": (rf"(?i:[+-]?inf(?:inity)?|null|none|na|n/a|\\N|{_SPREADSHEET_ERRORS})", "NA"),
@@ -54,7 +58,7 @@ READINGS = {
 _RESPELLINGS = {
     "comma": {",": "."},
     "grouped point": {",": ""},
-    "grouped comma": {**dict.fromkeys(". \u00a0\u202f", ""), ",": "."},
+    "grouped comma": {**dict.fromkeys(f".{_SPACES}", ""), ",": "."},
 }
 _SEPARATOR = pa.scalar("\0", columns.TEXT)
 
@@ -110,15 +114,20 @@ def checked_cells(cells: Column, reading: str) -> tuple[Column, Numbers]:
         values = columns.from_bytes(map(_json_value, cells.view(columns.BYTES).to_pylist()))
         typed, suits = values.view(columns.TEXT), columns.mask_of(values.is_valid())
     elif reading in READINGS:
-        plain = without_padding(cells)
-        typed, suits = json_cells(plain, reading), _are_of(plain, READINGS[reading] | NO_VALUE)
+        kinds, plain = READINGS[reading] | NO_VALUE, cells
+        if not (suits := _are_of(cells, kinds)).all():
+            suits = _are_of(plain := plainly(cells), kinds)
+        typed = json_cells(plain, reading)
     else:
         return json_cells(cells, reading), np.ones(len(cells), bool)
     return typed if suits.all() else pc.if_else(suits, typed, json_cells(cells, "text")), suits
 
 
-def without_padding(cells: Column) -> Column:
-    """+5, 007 and .5 as JSON spells numbers. They are numbers only where `types` says so."""
+def plainly(cells: Column) -> Column:
+    """+5, 007, .5 and 1,234,567 as JSON spells them. They are numbers only where `types` says."""
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    ungrouped = pc.replace_substring_regex(cells, f"[,.{_SPACES}]", "")
+    cells = pc.if_else(pc.match_substring_regex(cells, _GROUPED_INTEGER), ungrouped, cells)
     cells = pc.replace_substring_regex(cells, r"^ *(?:\+|(-))?0*([0-9].*)$", r"\1\2")
     return pc.replace_substring_regex(cells, r"^ *(?:\+|(-))?([.,][0-9]+ *)$", r"\10\2")
 

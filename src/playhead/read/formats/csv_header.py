@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -76,7 +76,7 @@ def find_header(file: DataFile, settings: ReadSettings) -> Header | None:
     given = [name.strip() for name in next(csv.reader([settings.options.columns]))]
     if best[0] and not (given and len(given) == best[3] and likely[0].line > 1):
         row = likely[0]
-        _refuse_rows_above(file, row, rows, time_columns(row.cells))
+        _refuse_events_above(file, [it for it in rows if it.line <= row.line], row, time_columns)
         cells, line = row.cells, row.line
     elif fitting := [row for row in rows if len(row.cells) == len(given)]:
         row, cells, line = max(fitting, key=lambda row: shapes[row.shape]), given, 0
@@ -99,14 +99,17 @@ def rows_of(lines: list[str], separator: str) -> Iterator[_Row]:
             yield _Row(reader.line_num, separator, list(map(str.strip, cells)))
 
 
-def _refuse_rows_above(file: DataFile, header: _Row, rows: list[_Row], times: list[int]) -> None:
-    """What stands above the header is passed over, so it must not be events."""
+def _refuse_events_above(
+    file: DataFile, rows: list[_Row], header: _Row, time_columns: Callable[[list[str]], list[int]]
+) -> None:
+    """What stands above the header is passed over, so it must not be the rows of any table."""
+    slots = {row.shape: found[0] for row in rows if (found := time_columns(row.cells))}
     for row in rows:
-        is_full = row.shape == header.shape and sum(map(bool, row.cells)) > len(row.cells) / 2
-        if row.line < header.line and is_full and looks_like_time(row.cells[times[0]]):
+        is_full = row.shape in slots and sum(map(bool, row.cells)) > len(row.cells) / 2
+        if is_full and looks_like_time(row.cells[slots[row.shape]]):
             raise BadInput(
-                f"this row looks like an event, but the header is below it, on line "
-                f"{header.line}. Move the header above it, or remove the row.",
+                f"this row looks like an event, but the header is below it, on line {header.line}. "
+                "Move the header to the top, or put each table in a file of its own.",
                 place=file.name,
                 line=row.line,
             )

@@ -12,7 +12,7 @@ from playhead.core.columns import Column, Numbers
 from playhead.core.errors import BadInput
 from playhead.core.times.column import parse_times
 from playhead.read.column_types import stated_type
-from playhead.read.decisions import Evidence
+from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats.column_kinds import UNNAMED
 from playhead.read.formats.csv_header import SEPARATORS, Header, find_header, rows_of
@@ -44,10 +44,12 @@ def survey_columns(file: DataFile, settings: ReadSettings) -> Evidence:
             name: evidence_of(name, cells, places, settings, evidence.get(name, {}))
             for name, cells in table.items()
         }
-        for name, kinds in found.items() if header.separator == "," else ():
+        for name, kinds in found.items():
+            if header.separator == ";" and (cell := kinds.get("point or thousands")):
+                kinds["point or thousands"] = Cell(cell.text, cell.line, among_semicolons=True)
             # Where commas separate cells, one inside a cell is no decimal mark.
             commas = [cell for kind, cell in kinds.items() if kind.startswith("comma")]
-            if commas and not stated_type(name, settings.options):
+            if header.separator == "," and commas and not stated_type(name, settings.options):
                 found[name] = {"text": commas[0]}
         return found
 

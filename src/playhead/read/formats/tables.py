@@ -28,7 +28,7 @@ from playhead.read.formats.column_kinds import (
     checked_cells,
     json_cells,
     kinds_in,
-    without_padding,
+    plainly,
 )
 from playhead.read.formats.json_records import values_at
 from playhead.read.records import ReadSettings, Records, digests_of
@@ -40,7 +40,7 @@ def evidence_of(
 ) -> dict[str, Cell]:
     """The first cell of each kind that is not known yet."""
     if stated_type(name, settings.options) in ("number", "boolean"):
-        is_typed = are_typed(cells := without_padding(cells))  # the rest are bad records
+        is_typed = are_typed(cells := plainly(cells))  # the rest are bad records
         cells, places = cells.filter(is_typed), places[is_typed]
     return {
         kind: Cell(_shown(name, cells[row].as_py(), settings), int(places[row]))
@@ -159,8 +159,8 @@ def _typed(name: str, cells: Column, settings: ReadSettings, misfits: dict[int, 
 
 
 def _shown(name: str, cell: str, settings: ReadSettings) -> str:
-    is_masked = column_named(
-        [it.partition(".")[0] for it in settings.options.mask] + list(settings.options.mask), name
+    is_masked = any(
+        f"{it}.".casefold().startswith(f"{name}.".casefold()) for it in settings.options.mask
     )
     return "a masked value" if is_masked else shortened(cell)
 
