@@ -26,6 +26,8 @@ class Topic(msgspec.Struct):
     positions: dict[str, int]  # by partition: the next offset to record
     file: str = ""  # the one that grows
     size: int = 0  # how much of it the positions account for
+    # By partition: the offset and time of a recorded message, to know the partition again by.
+    marks: dict[str, tuple[int, int]] = {}
 
 
 class Run(msgspec.Struct):
@@ -139,6 +141,7 @@ class Folder:
         with (self.path / topic.file).open("ab") as file:
             topic.size += file.write(lines_of(fetched))
         topic.positions[fetched.partition.id] = fetched.offsets[-1] + 1
+        topic.marks[fetched.partition.id] = fetched.offsets[-1], fetched.times[-1]
         self.state.count += len(fetched.offsets)
 
     def _rotate(self, name: str, topic: Topic) -> None:

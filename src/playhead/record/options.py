@@ -3,15 +3,22 @@
 from contextlib import suppress
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from playhead.core.errors import BadInput, Invalid
 from playhead.core.options import Duration, Location, Moment, Options, RetryOptions, Texts
 from playhead.core.text import shortened
 from playhead.core.times.durations import parse_duration
 from playhead.core.times.instants import parse_instant
+from playhead.targets.kafka.target import TOPIC_RULE, is_topic_name
 
 EARLIEST, NOW = "earliest", "now"
+
+
+def _topics(names: list[str]) -> list[str]:
+    if not all(map(is_topic_name, names)):
+        raise Invalid(TOPIC_RULE)
+    return names
 
 
 class _What(Options):
@@ -20,7 +27,9 @@ class _What(Options):
         "stopped.",
         json_schema_extra={"format": "path"},
     )
-    topic: Texts = Field([], description="Kafka topic to record. Repeatable.")
+    topic: Annotated[Texts, AfterValidator(_topics)] = Field(
+        [], description="Kafka topic to record. Repeatable."
+    )
     since: Moment = Field(
         NOW,
         description="Where to begin: now, earliest, an ISO 8601 time, or how long ago, like 2h.",

@@ -192,10 +192,11 @@ class _Recorder:
 
     def _start_reading(self) -> Iterator[Fetched | None]:
         self._look()
+        self._check_marks()
         for partition, position in self._positions().items():
             first, end = self._extents[partition].first, self._extents[partition].end
             if position > end:
-                raise self._rewound(partition, position)
+                raise self._rewound(partition)
             if position < first:
                 self._run.losses.append(Loss(partition.topic, partition.id, position, first))
                 self._folder.state.topics[partition.topic].positions[partition.id] = first
@@ -208,6 +209,19 @@ class _Recorder:
             it: at for it, at in self._positions().items() if not self._stop or it in self._stop
         }
         return self._reader.read(start, self._stop)
+
+    def _check_marks(self) -> None:
+        """A topic that was made anew may have grown past the recording's offsets."""
+        topics = self._folder.state.topics
+        marks = {
+            it: mark
+            for it, extent in self._extents.items()
+            if (mark := topics[it.topic].marks.get(it.id)) and extent.first <= mark[0] < extent.end
+        }
+        start, stop = ({it: marks[it][0] + more for it in marks} for more in (0, 1))
+        for fetched in filter(None, self._reader.read(start, stop) if marks else ()):
+            if (fetched.offsets[0], fetched.times[0]) != marks[fetched.partition]:
+                raise self._rewound(fetched.partition)
 
     def _stop_reading(self) -> None:
         reading, self._reading = self._reading, None
@@ -238,7 +252,7 @@ class _Recorder:
         partition = fetched.partition
         position = self._folder.state.topics[partition.topic].positions[partition.id]
         if fetched.offsets[0] < position:
-            raise self._rewound(partition, position)
+            raise self._rewound(partition)
         if (room := self._room()) is not None and room < len(fetched.offsets):
             parts = {name: it[:room] for name, it in vars(fetched).items() if name != "partition"}
             fetched = Fetched(partition, **parts)
@@ -250,10 +264,10 @@ class _Recorder:
             ]
         self._folder.append(fetched)
 
-    def _rewound(self, partition: Partition, position: int) -> PlayheadError:
+    def _rewound(self, partition: Partition) -> PlayheadError:
         return Refused(
-            f"{partition.topic}, partition {partition.id}, no longer reaches offset {position:,}, "
-            "where the recording stands. It was made anew, or has lost its end.\n",
+            f"{partition.topic}, partition {partition.id}, no longer holds what was recorded from "
+            "it. It was made anew, or has lost its end.\n",
             *_ELSEWHERE,
         )
 

@@ -128,7 +128,9 @@ class KafkaTarget(RawOptions, TrustOptions, Target):
             if not is_topic_name(stream):
                 raise BadInput(
                     f"The stream {shortened(stream)!r} cannot name a Kafka topic: {TOPIC_RULE}.\n"
-                    "Nothing was sent. Rename the stream, or send all to one topic with ",
+                    "Give it another name with ",
+                    Setting("rename_stream"),
+                    ", or name one topic for all with ",
                     Setting("topic"),
                     ".",
                 )

@@ -1,0 +1,3 @@
+from tests.targets.conftest import notices
+
+__all__ = ["notices"]
