@@ -358,3 +358,18 @@ def test_an_unusable_home_is_not_blamed_on_the_input(scenario, tmp_path, monkeyp
     monkeypatch.setenv("PLAYHEAD_CACHE_DIR", str(write(tmp_path, {"home": ""}) / "home/.cache"))
     with pytest.raises(PlayheadError, match=r"home.*PLAYHEAD_CACHE_DIR"):
         replay(scenario({"a.json": array(0), "t/1_a.json": "{}"}))
+
+
+@posix_only
+def test_a_link_to_a_file_that_is_played_is_refused(scenario):
+    folder = scenario({"ais-2025-03-18.ndjson": timed(0)})
+    (folder / "latest").symlink_to("ais-2025-03-18.ndjson")
+    [hint] = refusal(folder, "latest: holds the same records").hints
+    assert counts(folder, stream=["latest"]) == {"latest": 1}
+    assert counts(folder, **following(hint, folder)) == {"ais": 1}
+
+
+def test_one_hint_leaves_out_all_files_of_an_unknown_kind(scenario):
+    folder = scenario({"a.ndjson": timed(0), "b.xlsx": "x", "old/c.xlsx": "x"})
+    [hint] = refusal(folder, "no reader").hints
+    assert counts(folder, **following(hint, folder)) == {"a": 1}

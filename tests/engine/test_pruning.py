@@ -1,6 +1,8 @@
 """A window passes over files that cannot hold it, and has the same events as without that."""
 
 import json
+from base64 import b64encode
+from datetime import timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +15,7 @@ from playhead import api
 from playhead.core.errors import BadInput
 from playhead.stages import prepare
 from tests.engine.delta_tables import rows
-from tests.engine.support import at, timed, with_fixtures
+from tests.engine.support import START, at, timed, with_fixtures
 
 DAY = 86_400
 SPELLINGS = {
@@ -101,6 +103,46 @@ def test_an_empty_window_still_knows_when_there_are_events(scenario):
 def test_beside_messages_with_offsets_no_file_is_passed_over(scenario):
     folder = scenario(days(3) | {"t/0_a.json": '{"n": -1}'})
     assert windowed(folder, start="+2d") == ([2 * DAY, 2 * DAY + 60], 0)
+
+
+def hub_file(partition, named, *seconds):
+    """As IoT Hub routes messages to storage."""
+    lines = (
+        {
+            "EnqueuedTimeUtc": at(it),
+            "Properties": {},
+            "SystemProperties": {"connectionDeviceId": "pump", "enqueuedTime": at(it)},
+            "Body": b64encode(json.dumps({"n": it, "seen": at(-it)}).encode()).decode(),
+        }
+        for it in seconds
+    )
+    name = f"space/hub/{partition}/{START + timedelta(seconds=named):%Y/%m/%d/%H/%M}.json"
+    return {name: "".join(json.dumps(line) + "\n" for line in lines)}
+
+
+def hub(hours=12):
+    named = [(partition, hour * 3600) for partition in (0, 1) for hour in range(hours)]
+    return {k: v for p, it in named for k, v in hub_file(p, it, it + p, it + 840).items()}
+
+
+def test_a_hub_s_folders_are_one_stream_wherever_the_scenario_begins(scenario):
+    folder = scenario(hub(2))
+    for root in ("", "space", "space/hub"):
+        timeline = api.merge(api.load(api.ReplayOptions(scenario=str(folder / root))))
+        assert timeline.counts() == {"hub": 8}
+
+
+def test_a_hub_s_files_are_passed_over_by_their_names(scenario):
+    folder = scenario(hub())
+    assert windowed(folder, start=at(7800), end=at(10_801)) == ([8040, 8040, 10_800], 20)
+    assert windowed(folder, start="+2h10m", end="+3h1s") == ([8040, 8040, 10_800], 18)
+    assert windowed(folder, time_field="seen", start=at(-1)) == ([1, 0], 0)
+
+
+def test_messages_that_were_written_late_are_found(scenario):
+    files = hub_file(0, 0, 0) | hub_file(0, 9000, 4000) | hub_file(0, 9300, 4001, 9300)
+    files |= hub_file(0, 9600, 9600)
+    assert windowed(scenario(files), start=at(3600), end=at(7200)) == ([4000, 4001], 2)
 
 
 def test_records_in_such_folders_are_never_passed_over_by_name(scenario):

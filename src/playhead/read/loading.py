@@ -1,9 +1,8 @@
 """Reads the chosen streams of a scenario."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 
 from playhead.core.errors import BadInput
 from playhead.core.options import ReplayOptions
@@ -13,12 +12,13 @@ from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
 from playhead.read.layout import Layout
-from playhead.read.names import FileName, undated
+from playhead.read.names import undated
 from playhead.read.pruning import File, Pruning
 from playhead.read.records import ReadSettings
 from playhead.read.scenarios import suggestion
-from playhead.read.sources import Sources, refuse_packed_copies, twice
+from playhead.read.sources import Sources
 from playhead.read.tape_builder import SourceTape, TapeBuilder
+from playhead.read.twins import refuse_converted_copies, refuse_links, refuse_packed_copies
 from playhead.tape.reader import SortedSegment
 
 
@@ -45,19 +45,20 @@ class Loading:
         chosen = _choose(self._sources.streams, layout, is_complete=only is None)
         self._settings = {name: self._read_settings(name) for name in chosen}
         self._files = [(name, it) for name in chosen for it in self._sources.entries(name)]
+        refuse_links(entry for _, entry in self._files)
         self.unread = 0  # files that lie outside the window
 
     def read(self, window: ReplayOptions | None = None) -> list[StreamTapes]:
         files: Collection[File] = self._files
         if window and (window.start or window.end):
-            files = Pruning(self._sources, self._files, self._settings, self._runs).needed(window)
+            files = Pruning(self._sources, self._files, self._settings, self._runs, window).needed()
         self.unread = len(self._files) - len(files)
         by_stream = self._opened(files)
         streams = []
         for name in self._settings:
             refuse_packed_copies(by_stream[name])
             streams.append(self._read_stream(name, by_stream[name], with_messages=True))
-            _refuse_converted_copies(streams[-1].tapes)
+            refuse_converted_copies(streams[-1].tapes)
         return streams
 
     def _opened(self, files: Collection[File]) -> dict[str, list[DataFile]]:
@@ -132,21 +133,3 @@ def _choose(names: Collection[str], layout: Layout, *, is_complete: bool) -> lis
     if not chosen:
         raise BadInput("no stream is left to play.", option="exclude_stream" * bool(names))
     return chosen
-
-
-def _refuse_converted_copies(tapes: Sequence[SourceTape]) -> None:
-    """ais.csv beside the ais.parquet that was made from it."""
-    alike = defaultdict(list)
-    for tape in (it for it in tapes if not it.messages):
-        name = FileName.of(tape.file)
-        alike[name.folders, name.stem, name.rotation].append(tape)
-    for one, other in (pair for group in alike.values() for pair in combinations(group, 2)):
-        count, first, last = _outline(one)
-        if one.file != other.file and first < last and (count, first, last) == _outline(other):
-            raise twice(one.file, other.file)
-
-
-def _outline(tape: SourceTape) -> tuple[int, int, int]:
-    runs = tape.runs()
-    first = min((run.first for run in runs), default=0)
-    return sum(map(len, runs)), first, max((run.last for run in runs), default=0)

@@ -33,7 +33,7 @@ _NO_DATA = {
     r"desktop\.ini|.*_\$folder\$|.*\.(crc|md5|sha1|sha256)|(md5|sha\d+)sums",
     "Playhead's own": r".*\.rejects\.ndjson|(.*\.)?checkpoint\.json",
     "a document": r"(readme|licen[cs]e|copying|notice|changelog)([-_][a-z0-9]+)?(\.txt)?|"
-    r".*\.(md|markdown|rst|pdf|docx?|pptx?)",
+    r".*\.(md|markdown|rst|html?|pdf|docx?|pptx?)",
     "a picture": r".*\.(png|jpe?g|gif|svg|webp|bmp|ico|tiff?)",
     "a script": r"makefile|dockerfile|requirements\.txt|"
     r".*\.(pyc?|ipynb|r|sh|ps1|bat|cmd|js|sql|kql)",

@@ -10,7 +10,7 @@ from playhead.core.errors import BadInput, Setting
 from playhead.core.options import LoadOptions
 from playhead.read.enclosing import manifest_for
 from playhead.read.layout import Layout, lay_out
-from playhead.read.scenarios import find_scenario
+from playhead.read.scenarios import find_scenario, is_id
 from playhead.read.storage import LocalFolder, is_remote
 
 _INSIDE = "lies inside the scenario, so the next run would take it for input."
@@ -26,7 +26,7 @@ def refuse_outputs_in_scenario(
         redirected = None if stdout is None else os.fstat(stdout)
     if not (paths or (redirected and stat.S_ISREG(redirected.st_mode))):
         return
-    if is_remote(options.scenario) or is_remote(options.scenarios_dir):
+    if is_remote(options.scenarios_dir if is_id(options.scenario) else options.scenario):
         return
     with suppress(OSError):  # loading says what is wrong
         scenario = find_scenario(options.scenario, options.scenarios_dir)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TypeAlias
 
-from playhead.core.errors import BadInput, PlayheadError
+from playhead.core.errors import PlayheadError
 from playhead.core.options import ReplayOptions
 from playhead.core.times.instants import parse_bound
 from playhead.core.times.time_format import EARLIEST, LATEST, SECOND
@@ -36,8 +36,10 @@ class Pruning:
         files: Sequence[File],
         settings: Mapping[str, ReadSettings],
         read: Read,
+        window: ReplayOptions,
     ) -> None:
         self._sources, self._files, self._settings, self._read = sources, files, settings, read
+        self._window = window
         self._ranges: dict[File, TimeRange] = {}
         # The files of each partition of a hub, in the order of its messages.
         self._partitions: list[list[File]] = []
@@ -46,7 +48,7 @@ class Pruning:
             if named := HUB_FILE.fullmatch(file[1].name):
                 series[file[0], file[1].name[: named.start("time")]].append((file, named["time"]))
         for (stream, _), named_files in series.items():
-            with suppress(ValueError):
+            with suppress(ValueError):  # a name such as 02/31
                 self._add_partition(named_files, settings[stream])
         rest = [file for file in files if file not in self._ranges]
         for file, found in zip(rest, sources.each(self._range, rest), strict=True):
@@ -55,7 +57,9 @@ class Pruning:
 
     def _add_partition(self, files: list[tuple[File, str]], settings: ReadSettings) -> None:
         times = {file: _instant(text) for file, text in files}
-        if not settings.options.time_field and self._has_messages(times):
+        near = self._bound("start" if self._window.start else "end", lambda: 0) or 0
+        nearest = sorted(times, key=lambda file: abs(times[file] - near))
+        if not settings.options.time_field and self._has_messages(nearest):
             self._ranges |= {file: (time, time + _LONGEST_FILE) for file, time in times.items()}
             self._partitions.append(list(times))
 
@@ -76,7 +80,10 @@ class Pruning:
         key = "times", data.content_id, repr(settings.stream), bool(settings.options.payload)
         return self._sources.cache.note(key, tuple[int, int] | None, find)  # type: ignore[arg-type]
 
-    def needed(self, options: ReplayOptions) -> Collection[File]:
+    def _bound(self, option: str, origin: Callable[[], int]) -> int | None:
+        return parse_bound(getattr(self._window, option), option, origin, self._window.timezone)
+
+    def needed(self) -> Collection[File]:
         """With these, the window has the same events as with all."""
         if not self._ranges:
             return self._files
@@ -85,13 +92,9 @@ class Pruning:
         if any(run.from_start_of_play for run in runs):
             return self._files  # recorded times then count from the earliest of them all
         origin = cache(lambda: self._first_time(needed, runs))
-        try:
-            start = parse_bound(options.start, "start", origin, options.timezone)
-            end = parse_bound(options.end, "end", origin, options.timezone)
-        except BadInput:
-            return self._files  # the window stage says what is wrong
+        start, end = self._bound("start", origin), self._bound("end", origin)
         start, end = EARLIEST if start is None else start, LATEST if end is None else end
-        since = EARLIEST if options.prime else start
+        since = EARLIEST if self._window.prime else start
         needed |= {it for it, (low, high) in self._ranges.items() if low < end and high >= since}
         for partition in self._partitions:
             needed.update(self._written_late(partition, end))

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
+from dataclasses import replace
 
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.limits import MEGABYTE
@@ -72,9 +73,13 @@ def _likely_format(head: bytes) -> str:
 
 
 def _no_reader(file: str, likely: str, *, can_be_stated: bool = True) -> BadInput:
+    extension, ignore = FileName.of(file).extension, ignore_hint(file)
+    is_refused_by_name = extension[1:].isalpha() and extension not in (*_PLAIN_EXTENSIONS, ".xml")
+    if is_refused_by_name and file.endswith(extension):
+        ignore = replace(ignore, value=f"['*{extension}']")  # its like would be refused next
     way_on: list[Words]
     if likely == "xml":
-        is_in_topic = file.count("/") == 1 and FileName.of(file).extension != ".xml"
+        is_in_topic = file.count("/") == 1 and extension != ".xml"
         setting = Setting("format", "xml") if is_in_topic else Setting("read_as", "messages")
         way_on = ["If it is one XML message, use ", setting]
     elif likely:
@@ -87,7 +92,7 @@ def _no_reader(file: str, likely: str, *, can_be_stated: bool = True) -> BadInpu
         "there is no reader for a file of this name.\n",
         *way_on,
         ".\nTo leave it out, put ",
-        ignore_hint(file),
+        ignore,
         ".",
         place=file,
     )

@@ -174,7 +174,8 @@ class WebFolder(RemoteFolder):
 def _entry(name: str, details: dict[str, Any]) -> Entry:
     etag = str(details.get("etag") or details.get("ETag") or "")
     # A weak etag may stay the same when the bytes change.
-    return Entry(name, details.get("size") or 0, "" if etag.startswith("W/") else etag)
+    size = -1 if details.get("size") is None else details["size"]
+    return Entry(name, size, "" if etag.startswith("W/") else etag)
 
 
 def folder_at_url(url: str, sign_in: SignIn) -> Folder:

@@ -12,7 +12,7 @@ from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.text import listing, shortened
 from playhead.read.files import split_name
 from playhead.read.formats import EXTENSIONS
-from playhead.read.names import no_data
+from playhead.read.names import FileName, no_data
 from playhead.read.storage import Entry, Folder, LocalFolder, folder_at, is_hidden
 
 BUNDLED = Path(playhead.scenarios.__file__).parent
@@ -52,17 +52,20 @@ def scenarios_in(folder: Folder) -> dict[str, Scenario]:
     return dict(sorted(found.items()))
 
 
+def is_id(scenario: str) -> bool:
+    return Path(scenario).name == scenario and scenario != ".."
+
+
 def find_scenario(
     scenario: str, scenarios_dir: str = "", sign_in: SignIn | None = None
 ) -> Scenario:
     sign_in = sign_in or default_chain()
-    is_id = Path(scenario).name == scenario and scenario != ".."
-    if is_id:
+    if is_id(scenario):
         folder = scenarios_folder(scenarios_dir, sign_in)
         if found := _scenario_at(folder.child(scenario), is_path=False):
             return found
     # An id under a stated folder never means something else that happens to lie here.
-    if not (is_id and scenarios_dir):
+    if not (is_id(scenario) and scenarios_dir):
         if found := _scenario_at(place := folder_at(scenario, sign_in), is_path=True):
             return found
         if scenario == "-" or (isinstance(place, LocalFolder) and place.path.exists()):
@@ -71,7 +74,7 @@ def find_scenario(
                 "first is sent, so save them to a file, and name that.",
                 option="scenario",
             )
-        if not is_id:
+        if not is_id(scenario):
             raise _no_path(scenario, place)
     if found := (known := scenarios_in(folder)).get(scenario):
         return found
@@ -95,7 +98,7 @@ def _scenario_at(place: Folder, *, is_path: bool) -> Scenario | None:
 
 
 def _one_file(place: Folder) -> Scenario:
-    return Scenario(split_name(place.name)[0], place.parent(), place.name, is_path=True)
+    return Scenario(FileName.of(place.name).stem, place.parent(), place.name, is_path=True)
 
 
 def _no_path(given: str, place: Folder) -> BadInput:

@@ -1,10 +1,9 @@
 """What each stream is read from, once the files' first bytes have had their say."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations
 
 from playhead.core.errors import BadInput
 from playhead.read.delta_log import delta_parts
@@ -16,7 +15,7 @@ from playhead.read.layout import Layout, ignore_hint
 from playhead.read.message_folders import Messages, messages_among
 from playhead.read.names import HUB_FILE, FileName
 from playhead.read.pool import Item, Result, map_in_order
-from playhead.read.recognising import HEAD_BYTES, format_of
+from playhead.read.recognising import format_of
 from playhead.read.storage import Entry, LocalFolder, refuse_irregular
 from playhead.read.table_logs import Table, committed_by_spark
 from playhead.read.tape_builder import TapeBuilder
@@ -167,26 +166,3 @@ class Sources:
             ".",
             place=table.place(self._folder),
         )
-
-
-def refuse_packed_copies(files: Sequence[DataFile]) -> None:
-    """A file that was packed and kept would give each record twice."""
-    alike = defaultdict(list)
-    for file in files:
-        is_packed = FileName.of(file.name).is_packed
-        alike[file.name.rpartition(".")[0] if is_packed else file.name].append(file)
-    for one, other in (pair for group in alike.values() for pair in combinations(group, 2)):
-        # One of them may have grown since, or still be in the packing.
-        short, long = sorted((one.head(HEAD_BYTES), other.head(HEAD_BYTES)), key=len)
-        if short.strip() and long.startswith(short):
-            raise twice(one.name, other.name)
-
-
-def twice(one: str, other: str) -> BadInput:
-    return BadInput(
-        f"holds the same records as {one}, so each would be sent twice. Remove one of them, "
-        "or put ",
-        ignore_hint(other),
-        ".",
-        place=other,
-    )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -15,9 +15,10 @@ class Entry:
     """A file below a folder."""
 
     name: str  # relative, with forward slashes
-    size: int
+    size: int  # -1 where the store does not tell
     etag: str = ""  # only where the store changes it with the content
     is_file: bool = True  # not so for a pipe, a device or a broken link
+    inode: int = field(default=0, compare=False)  # the same for a local file and a link to it
 
 
 class Folder(Protocol):
@@ -76,7 +77,7 @@ class LocalFolder:
         return LocalFolder(self.path / name)
 
     def parent(self) -> "LocalFolder":
-        return LocalFolder(Path(os.path.normpath(self.path / "..")))
+        return LocalFolder(self.path / ".." if self.path.name in ("", "..") else self.path.parent)
 
     def is_file(self) -> bool:
         return os.path.isfile(self.path)  # noqa: PTH113 - false, not an error, for a bad name
@@ -100,7 +101,9 @@ class LocalFolder:
             if is_hidden(item.name):
                 yield Entry(prefix + item.name + "/" * item.is_dir(follow_symlinks=False), 0)
             elif item.is_file():
-                yield Entry(prefix + item.name, item.stat().st_size)
+                status = item.stat()
+                inode = status.st_dev << 128 | status.st_ino if status.st_nlink == 1 else 0
+                yield Entry(prefix + item.name, status.st_size, inode=inode)
             elif not item.is_dir():
                 yield Entry(prefix + item.name, 0, is_file=False)
             elif (real := Path(item.path).resolve()) not in above:

@@ -19,11 +19,12 @@ Kind = Literal["Delta", "Spark", "Iceberg", "Hudi"]
 _KINDS: dict[Kind, tuple[str, str, str]] = {
     "Delta": (
         r"_delta_log/",
-        r"(_delta_\w+|_change_data|_symlink_format_manifest|metadata)/.*|(.*/)?deletion_vector_.*",
+        r"(_delta_\w+|_change_data|_symlink_format_manifest)/.*|(.*/)?deletion_vector_.*|"
+        r"metadata/.*(\.metadata\.json|\.avro|version-hint\.text)",
         r".*\.parquet",
     ),
     "Spark": (r"_spark_metadata/", r"_spark_metadata/.*", r"(.*/)?part-[^/]*"),
-    "Iceberg": (r"metadata/[^/]*\.metadata\.json", r"metadata/.*", r".*"),
+    "Iceberg": (r"metadata/v?\d[^/]*\.metadata\.json", r"metadata/.*", r".*"),
     "Hudi": (r"\.hoodie/", r"\.hoodie/.*", r".*"),
 }
 _BATCH = re.compile(r"_spark_metadata/(\d+)(\.compact)?")

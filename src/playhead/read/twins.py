@@ -1,0 +1,62 @@
+"""Two files with the same records, each of which would be sent twice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from playhead.core.errors import BadInput
+from playhead.read.files import DataFile
+from playhead.read.layout import ignore_hint
+from playhead.read.names import FileName
+from playhead.read.recognising import HEAD_BYTES
+from playhead.read.storage import Entry
+from playhead.read.tape_builder import SourceTape
+
+
+def refuse_links(entries: Iterable[Entry]) -> None:
+    """A link such as `latest`, beside the file that it leads to."""
+    names: dict[int, str] = {}
+    for entry in sorted((it for it in entries if it.inode), key=lambda it: it.name):
+        if names.setdefault(entry.inode, entry.name) != entry.name:
+            raise _twice(names[entry.inode], entry.name)
+
+
+def refuse_packed_copies(files: Sequence[DataFile]) -> None:
+    """A file that was packed and kept would give each record twice."""
+    alike = defaultdict(list)
+    for file in files:
+        is_packed = FileName.of(file.name).is_packed
+        alike[file.name.rpartition(".")[0] if is_packed else file.name].append(file)
+    for one, other in (pair for group in alike.values() for pair in combinations(group, 2)):
+        # One of them may have grown since, or still be in the packing.
+        short, long = sorted((one.head(HEAD_BYTES), other.head(HEAD_BYTES)), key=len)
+        if short.strip() and long.startswith(short):
+            raise _twice(one.name, other.name)
+
+
+def _twice(one: str, other: str) -> BadInput:
+    return BadInput(
+        f"holds the same records as {one}, so each would be sent twice. Remove one of them, "
+        "or put ",
+        ignore_hint(other),
+        ".",
+        place=other,
+    )
+
+
+def refuse_converted_copies(tapes: Sequence[SourceTape]) -> None:
+    """ais.csv beside the ais.parquet that was made from it."""
+    alike = defaultdict(list)
+    for tape in (it for it in tapes if not it.messages):
+        name = FileName.of(tape.file)
+        alike[name.folders, name.stem, name.rotation].append(tape)
+    for one, other in (pair for group in alike.values() for pair in combinations(group, 2)):
+        count, first, last = _outline(one)
+        if one.file != other.file and first < last and (count, first, last) == _outline(other):
+            raise _twice(one.file, other.file)
+
+
+def _outline(tape: SourceTape) -> tuple[int, int, int]:
+    runs = tape.runs()
+    first = min((run.first for run in runs), default=0)
+    return sum(map(len, runs)), first, max((run.last for run in runs), default=0)
