@@ -331,7 +331,7 @@ def test_a_data_file_in_the_scenarios_folder_is_a_scenario(tmp_path):
 
 def test_a_misspelt_name_gets_the_nearest_one(scenario):
     folder = scenario({"coastal_radar.ndjson": timed(0), "ais.ndjson": timed(0, 1)})
-    [hint] = refusal(folder, "no stream", stream=["radar"]).hints
+    [hint] = refusal(folder, "no stream", stream=["radr"]).hints
     assert counts(folder, **following(hint, folder)) == {"coastal_radar": 1}
     [hint] = refusal("dmeo", "there is no", scenarios_dir=str(folder.parent)).hints
     assert hint.value == "demo"

@@ -195,3 +195,13 @@ def test_other_tables_with_a_log_are_refused(scenario, kind, log):
         replay(folder / "t")
     write(folder, {"scenario.yaml": f"ignore: {raised.value.hints[0].value}"})
     assert numbers(folder) == [0, 1]
+
+
+def test_the_markers_of_databricks_leave_out_failed_and_overwritten_files(scenario):
+    parts = [f"part-00000-tid-{n}-abc-c000.json" for n in range(3)]
+    files = {name: timed(n, id=n) for n, name in enumerate(parts)}
+    files |= {f"_started_{n}": "" for n in range(3)}
+    files["_committed_0"] = json.dumps({"added": parts[:1], "removed": []})
+    files["_committed_1"] = json.dumps({"added": parts[1:2], "removed": parts[:1]})
+    folder = scenario({f"t/day=1/{name}": content for name, content in files.items()})
+    assert [(it["_stream"], it["id"]) for it in replay(folder)] == [("t", 1)]

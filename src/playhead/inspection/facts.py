@@ -14,7 +14,6 @@ from playhead.inspection.streams import Sizes, Tally, tally
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.read.decisions import ColumnType, Decisions
-from playhead.read.tape_builder import SourceTape
 from playhead.stages import Loaded
 
 _BY_FILE_NAME = "(file name)"
@@ -87,11 +86,9 @@ def facts_of(loaded: Loaded, schedule: Schedule, *, packed: bool = False) -> Fac
     sizes = Sizes(timeline.catalogue, packed=packed)
     streams, whole = tally(timeline, sizes)
     new_names = {old: new.strip() for old, new in map(parse_pair, loaded.options.rename_stream)}
-    recorded, tapes = defaultdict(list), defaultdict(list)
+    recorded = defaultdict(list)
     for stream in loaded.streams:
         recorded[new_names.get(stream.name, stream.name)].append(stream)
-    for tape in loaded.tapes:
-        tapes[tape.settings.stream.name].append(tape)
     return Facts(
         **vars(_contents(timeline, whole, 0)),
         scenario=loaded.scenario,
@@ -103,21 +100,17 @@ def facts_of(loaded: Loaded, schedule: Schedule, *, packed: bool = False) -> Fac
         files_outside_window=loaded.unread,
         replay=demand_of(schedule, sizes, int(whole.bytes[0]), packed=packed),
         streams=[
-            _stream_facts(name, _contents(timeline, streams, row), recorded[name], loaded, tapes)
+            _stream_facts(name, _contents(timeline, streams, row), recorded[name], loaded)
             for row, name in enumerate(timeline.catalogue.names)
         ],
     )
 
 
 def _stream_facts(
-    name: str,
-    contents: Contents,
-    recorded: list[Stream],
-    loaded: Loaded,
-    tapes_by_stream: dict[str, list[SourceTape]],
+    name: str, contents: Contents, recorded: list[Stream], loaded: Loaded
 ) -> StreamFacts:
     """`recorded` are the streams that are sent under this name."""
-    tapes = [tape for stream in recorded for tape in tapes_by_stream[stream.name]]
+    tapes = [tape for stream in recorded for tape in loaded.tapes_by_stream[stream.name]]
     fields = ([_BY_FILE_NAME] if it.messages else it.tape.footer.time_fields for it in tapes)
     decided = [loaded.decisions.get(stream.name, Decisions()) for stream in recorded]
     columns = [

@@ -132,7 +132,7 @@ class Layout:
         """The stream that a file's place gives it, and the one that release 0.1 gave it."""
         relative, scenario = file.removeprefix(self.root), self.scenario.id
         name = FileName.of(relative)
-        if table := self.tables.get(file):
+        if (table := self.tables.get(file)) and table.kind == "Delta":
             stream = table.name(self.root) or scenario
         elif hub_file := HUB_FILE.fullmatch(relative):
             stream = hub_file["hub"] or scenario

@@ -29,7 +29,7 @@ HUB_FILE = re.compile(
     re.IGNORECASE,
 )
 _NO_DATA = {
-    "a marker": r"_success|_done|_(common_)?metadata|_(committed|started)_.*|thumbs\.db|"
+    "a marker": r"_success|_done|_(common_)?metadata|thumbs\.db|"
     r"desktop\.ini|.*_\$folder\$|.*\.(crc|md5|sha1|sha256)|(md5|sha\d+)sums",
     "Playhead's own": r".*\.rejects\.ndjson|(.*\.)?checkpoint\.json",
     "a document": r"(readme|licen[cs]e|copying|notice|changelog)([-_][a-z0-9]+)?(\.txt)?|"

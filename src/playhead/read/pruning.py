@@ -12,11 +12,11 @@ from playhead.core.options import ReplayOptions
 from playhead.core.times.instants import parse_bound
 from playhead.core.times.time_format import EARLIEST, LATEST, SECOND
 from playhead.read.formats import FORMATS
+from playhead.read.formats.statistics import TimeRange
 from playhead.read.formats.tables import partition_evidence
 from playhead.read.names import HUB_FILE
 from playhead.read.records import ReadSettings
 from playhead.read.sources import Sources
-from playhead.read.statistics import TimeRange
 from playhead.read.storage import Entry
 from playhead.tape.reader import SortedSegment
 

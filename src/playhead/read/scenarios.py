@@ -1,5 +1,6 @@
 """Finding a scenario by id, path or URL."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -126,4 +127,6 @@ def _nearest(typed: str, names: Collection[str]) -> str:
     by_lower = {name.lower(): name for name in sorted(names)}
     near = get_close_matches(typed.lower(), by_lower, 1, 0.7)
     near += [name for name in by_lower if len(typed) > 1 and typed.lower() in name]
+    by_word = {word: name for name in by_lower for word in re.split(r"[\W_]+", name)}
+    near += [by_word[word] for word in get_close_matches(typed.lower(), by_word, 1, 0.75)]
     return by_lower[near[0]] if near else ""

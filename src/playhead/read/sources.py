@@ -17,7 +17,7 @@ from playhead.read.names import HUB_FILE, FileName
 from playhead.read.pool import Item, Result, map_in_order
 from playhead.read.recognising import format_of
 from playhead.read.storage import Entry, LocalFolder, refuse_irregular
-from playhead.read.table_logs import Table, committed_by_spark
+from playhead.read.table_logs import Table, committed_by_databricks, committed_by_spark
 from playhead.read.tape_builder import TapeBuilder
 from playhead.tape.source import FileChanged
 
@@ -156,6 +156,8 @@ class Sources:
     def _read_log(self, table: Table) -> Collection[str]:
         if table.kind == "Spark":
             return committed_by_spark(table, self._folder)
+        if table.kind == "Databricks":
+            return committed_by_databricks(table, self._folder)
         if table.kind == "Delta":
             self._parts |= (parts := delta_parts(table, self._folder))
             return parts

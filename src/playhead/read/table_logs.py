@@ -12,7 +12,7 @@ import msgspec
 from playhead.core.errors import BadInput
 from playhead.read.storage import Entry, Folder
 
-Kind = Literal["Delta", "Spark", "Iceberg", "Hudi"]
+Kind = Literal["Delta", "Spark", "Databricks", "Iceberg", "Hudi"]
 
 # What marks a table, and which files in its folder are its log and its data. The first kind wins:
 # a Delta table may have Iceberg's metadata too.
@@ -24,6 +24,7 @@ _KINDS: dict[Kind, tuple[str, str, str]] = {
         r".*\.parquet",
     ),
     "Spark": (r"_spark_metadata/", r"_spark_metadata/.*", r"(.*/)?part-[^/]*"),
+    "Databricks": (r"_(started|committed)_", r"_(started|committed)_[^/]*", r"part-[^/]*"),
     "Iceberg": (r"metadata/v?\d[^/]*\.metadata\.json", r"metadata/.*", r".*"),
     "Hudi": (r"\.hoodie/", r"\.hoodie/.*", r".*"),
 }
@@ -65,7 +66,7 @@ def tables_among(entries: Sequence[Entry]) -> tuple[dict[str, Table], list[Entry
             table.files.add(entry.name)
         rest.append(entry)
     # A table without files is still a stream, and its log may tell that they are missing.
-    for table in (it for it in roots.values() if not it.files):
+    for table in (it for it in roots.values() if not it.files and it.kind != "Databricks"):
         rest.append(Entry(f"{table.root}(no files).parquet", 0))
         tables[rest[-1].name] = table
     return tables, rest
@@ -110,6 +111,28 @@ def committed_by_spark(table: Table, folder: Folder) -> set[str]:
             name = next(here, table.root + base)
             committed.add(name) if action.action == "add" else committed.discard(name)
     return committed
+
+
+def committed_by_databricks(table: Table, folder: Folder) -> set[str]:
+    """Outside Delta, each folder has markers of the writes that began, and of those that ended."""
+    marks = {entry.name[len(table.root) :] for entry in table.log}
+    begun = [it.removeprefix("_started_") for it in marks if it.startswith("_started_")]
+    failed = [f"-tid-{number}-" for number in begun if f"_committed_{number}" not in marks]
+    ends = [entry for entry in table.log if entry.name.startswith(f"{table.root}_committed_")]
+    removed = set()
+    for entry, content in zip(ends, folder.read(ends, 2**62), strict=True):
+        try:
+            removed |= {
+                table.root + it
+                for it in msgspec.json.decode(content or b"{}", type=_Commit).removed
+            }
+        except msgspec.DecodeError as error:
+            raise BadInput(f"is not whole: {error}. Copy it again.", place=entry.name) from None
+    return {name for name in table.files - removed if not any(it in name for it in failed)}
+
+
+class _Commit(msgspec.Struct):
+    removed: list[str] = []
 
 
 def _actions(entry: Entry, content: bytes) -> list[_Action]:

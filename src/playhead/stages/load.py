@@ -1,7 +1,9 @@
 """Load: a scenario's files become tapes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from playhead.core.credentials import SignIn
@@ -46,6 +48,13 @@ class Loaded:
         # The stream that release 0.1 gave a file, where it has another name now.
         self.release_names: dict[str, str] = {}
         self.notes: list[tuple[Words, ...]] = []  # what the user should be told
+
+    @cached_property
+    def tapes_by_stream(self) -> Mapping[str, list[SourceTape]]:
+        tapes = defaultdict(list)
+        for tape in self.tapes:
+            tapes[tape.settings.stream.name].append(tape)
+        return tapes
 
 
 def load(

@@ -12,9 +12,9 @@ from playhead.core.columns import Column, Numbers
 from playhead.core.errors import BadInput
 from playhead.read.files import DataFile
 from playhead.read.formats.parquet import parquet_batches
+from playhead.read.formats.statistics import Extremes, time_range
 from playhead.read.formats.tables import table_records
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
-from playhead.read.statistics import Extremes, time_range
 from playhead.read.storage import Entry, Folder
 from playhead.tape.cache import Cache
 
