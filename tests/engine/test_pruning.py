@@ -16,6 +16,7 @@ from playhead.core.errors import BadInput
 from playhead.stages import prepare
 from tests.engine.delta_tables import rows
 from tests.engine.support import START, at, timed, with_fixtures
+from tests.messages.support import capture_file, captured
 
 DAY = 86_400
 SPELLINGS = {
@@ -137,6 +138,21 @@ def test_a_hub_s_files_are_passed_over_by_their_names(scenario):
     assert windowed(folder, start=at(7800), end=at(10_801)) == ([8040, 8040, 10_800], 20)
     assert windowed(folder, start="+2h10m", end="+3h1s") == ([8040, 8040, 10_800], 18)
     assert windowed(folder, time_field="seen", start=at(-1)) == ([1, 0], 0)
+
+
+def test_a_window_of_a_capture_opens_only_its_own_files_and_the_next(scenario):
+    def file(minute):
+        start = START + timedelta(minutes=minute)
+        content = capture_file([captured(minute, b'{"n":%d}' % minute, at=start)])
+        return f"space/hub/3/{start:%Y/%m/%d/%H/%M/%S}.avro", content
+
+    folder = scenario(dict(map(file, range(0, 600, 20))))
+    window = {"start": at(3600 * 4), "end": at(3600 * 5)}
+    assert windowed(folder, **window) == ([240, 260, 280], 27)
+    for minute in (*range(0, 240, 20), *range(300, 600, 20)):
+        (folder / file(minute)[0]).write_bytes(b"Obj\x01 cut")
+    options = api.ReplayOptions(scenario=str(folder), **window)
+    assert len(events_of(api.load(options, window_only=True))) == 3
 
 
 def test_messages_that_were_written_late_are_found(scenario):

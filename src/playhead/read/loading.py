@@ -30,19 +30,14 @@ class StreamTapes:
 
 
 class Loading:
-    """With `only`, no other data file is read. `pinned` is what an earlier reading decided."""
+    """`pinned` is what an earlier reading decided."""
 
     def __init__(
-        self,
-        layout: Layout,
-        builder: TapeBuilder,
-        only: Collection[str] | None = None,
-        pinned: Mapping[str, Decisions] | None = None,
+        self, layout: Layout, builder: TapeBuilder, pinned: Mapping[str, Decisions] | None = None
     ) -> None:
         self._layout, self._builder, self._pinned = layout, builder, pinned or {}
-        self._sources = Sources(layout, builder, only)
-        # Without all files, the topics in the others are not known.
-        chosen = _choose(self._sources.streams, layout, is_complete=only is None)
+        self._sources = Sources(layout, builder)
+        chosen = _choose(self._sources.streams, layout)
         self._settings = {name: self._read_settings(name) for name in chosen}
         self._files = [(name, it) for name in chosen for it in self._sources.entries(name)]
         refuse_links(entry for _, entry in self._files)
@@ -115,14 +110,14 @@ class Loading:
         return ReadSettings(stream, settings, self._layout.options.on_bad_record == "skip")
 
 
-def _choose(names: Collection[str], layout: Layout, *, is_complete: bool) -> list[str]:
+def _choose(names: Collection[str], layout: Layout) -> list[str]:
     options = layout.options
     for option, given in (
         ("", layout.manifest.streams if layout.is_complete else ()),
         ("stream", options.stream),
         ("exclude_stream", options.exclude_stream),
     ):
-        for name in (it for it in given if is_complete and it not in names):
+        for name in (it for it in given if it not in names):
             raise BadInput(
                 f"there is no stream {name!r}",
                 *suggestion(undated(name), names, option, "The streams are"),

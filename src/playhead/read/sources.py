@@ -34,10 +34,8 @@ class StreamSources:
 
 
 class Sources:
-    """With `only`, no other data file is looked at."""
-
-    def __init__(self, layout: Layout, builder: TapeBuilder, only: Collection[str] | None) -> None:
-        self._layout, self._builder, self._only = layout, builder, only
+    def __init__(self, layout: Layout, builder: TapeBuilder) -> None:
+        self._layout, self._builder = layout, builder
         self._folder, self.cache = layout.scenario.folder, builder.cache
         self._files: dict[Entry, DataFile] = {}
         self._tables: dict[Table, Collection[str]] = {}
@@ -69,11 +67,8 @@ class Sources:
                 self._layout.add_data(entry)
 
     def _add_files(self, stream: str, entries: list[Entry]) -> None:
-        wanted = [it for it in entries if self._only is None or it.name in self._only]
-        if not wanted:
-            self.streams.setdefault(stream, StreamSources())
-        found = self.each(partial(self._topics, stream), wanted)
-        for entry, topics in zip(wanted, found, strict=True):
+        found = self.each(partial(self._topics, stream), entries)
+        for entry, topics in zip(entries, found, strict=True):
             for topic in topics:
                 if topic:
                     self.streams[topic].topic_files.append(self._files[entry])

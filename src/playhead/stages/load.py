@@ -61,7 +61,6 @@ def load(
     options: LoadOptions,
     sign_in: SignIn | None = None,
     on_events: Callable[[int], None] = lambda count: None,
-    files: Collection[str] | None = None,
     *,
     decisions: Mapping[str, Decisions] | None = None,
     growing: bool = False,
@@ -69,7 +68,7 @@ def load(
 ) -> Loaded:
     """Read and check every record of the chosen streams, or find their tapes in the cache.
 
-    `on_events` is told how many more events have been read. With `files`, no other data file is.
+    `on_events` is told how many more events have been read.
     `decisions` are those of an earlier reading, which must still hold. With `growing`, an
     unfinished last line is left for the next run. With `window_only`, files that cannot hold the
     options' window are not read, so what is loaded is good for that window alone.
@@ -80,11 +79,10 @@ def load(
     def attempt() -> Loaded:
         layout = lay_out(scenario, manifest_for(scenario), options)
         builder.unfinished.clear()
-        loading = Loading(layout, builder, files, decisions)
+        loading = Loading(layout, builder, decisions)
         streams = loading.read(_options_of(layout) if window_only else None)
         try:
-            if files is None:
-                refuse_idle_options(streams, layout)
+            refuse_idle_options(streams, layout)
         except BadInput:
             if not loading.unread:
                 raise
