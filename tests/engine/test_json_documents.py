@@ -39,9 +39,7 @@ def payloads(folder, **options):
 )
 @pytest.mark.parametrize("name", ["a.json", "a.ndjson"])
 def test_documents_in_a_row_and_wrappers_give_the_events_of_plain_lines(scenario, name, text):
-    events, plain = replay(scenario({name: text})), replay(scenario({name: ndjson(RECORDS)}))
-    assert list(map(payload, events)) == RECORDS
-    assert len({it["_event_id"] for it in events}) == len(plain)
+    assert payloads(scenario({name: text})) == RECORDS
 
 
 def test_wrapped_records_get_a_hint_for_their_own_time(scenario):
@@ -130,3 +128,10 @@ def test_hive_folders_give_json_records_their_fields(scenario, write):
         ("d 2", 6),
     ]
     assert schedule_of(folder, key="hour").read(0).keys.to_pylist() == [b"5", b"5", b"6"]
+
+
+@pytest.mark.parametrize(("ending", "separators"), [("\n", (",", ":")), ("", (", ", ": "))])
+def test_a_lone_object_keeps_the_id_that_it_has_always_had(scenario, ending, separators):
+    (event,) = replay(scenario({"a.json": json.dumps(RECORDS[0]) + ending}))
+    (line,) = replay(scenario({"a.ndjson": json.dumps(RECORDS[0], separators=separators)}))
+    assert event["_event_id"] == line["_event_id"]

@@ -11,10 +11,10 @@ import msgspec
 from playhead.core.errors import BadInput, Setting
 from playhead.core.text import iso_time
 from playhead.core.times.time_format import DAY_ORDERS, RepeatedHour, TimeFormat, Undecided
-from playhead.read.column_types import decide_columns, readings_of
 from playhead.read.decisions import Cell, Decisions, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
+from playhead.read.formats.column_types import decide_columns, readings_of
 from playhead.read.formats.tables import partition_evidence
 from playhead.read.pool import map_in_order
 from playhead.read.records import ParseJob, ReadSettings, Records

@@ -11,10 +11,10 @@ from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.core.errors import BadInput
 from playhead.core.times.column import parse_times
-from playhead.read.column_types import stated_type
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats.column_kinds import UNNAMED
+from playhead.read.formats.column_types import stated_type
 from playhead.read.formats.csv_header import SEPARATORS, Header, find_header, rows_of
 from playhead.read.formats.csv_rows import Block, blocks_of
 from playhead.read.formats.tables import evidence_of, table_records, values_of

@@ -16,7 +16,6 @@ from playhead.read.formats.json_records import json_records
 from playhead.read.formats.json_stream import WRAPPERS, element_pieces, value_ends
 from playhead.read.formats.ndjson import read_ndjson
 from playhead.read.formats.tables import with_folder_fields
-from playhead.read.formats.topic_log import read_topic_log, topics_of
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 
 _HEAD_BYTES = 64 * 1024
@@ -32,10 +31,6 @@ def head_of(file: DataFile, size: int = 4 * MEGABYTE) -> bytes:
 
 def elements(file: DataFile) -> Iterator[msgspec.Raw]:
     return (element for piece in element_pieces(file) for element in piece)
-
-
-def topics_in(log: DataFile) -> list[str]:
-    return topics_of(list(elements(log)))
 
 
 def is_lines(file: DataFile) -> bool:
@@ -71,8 +66,6 @@ def _is_documents(head: bytes) -> bool:
 def _read(
     has_lines: Callable[[DataFile], bool], file: DataFile, settings: ReadSettings
 ) -> Iterator[ParseJob]:
-    if settings.topic:
-        return read_topic_log(list(elements(file)), settings)
     by_line = not settings.options.records and has_lines(file)
     jobs = (read_ndjson if by_line else _read_documents)(file, settings)
     if not file.partitions:
@@ -83,6 +76,11 @@ def _read(
 def _read_documents(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
     place = 1
     for piece in filter(None, element_pieces(file, settings.options.records)):
+        if place == 1 == len(piece):
+            # A line break anywhere in its file compacts a lone object, and its id depends on that.
+            text = file.head(len(piece[0]) + _HEAD_BYTES).removeprefix(BOM_UTF8)
+            if text.strip() == bytes(piece[0]) and re.search(rb"[\r\n]", text):
+                piece[0] = msgspec.Raw(text)
         yield partial(_parse, piece, place, settings)
         place += len(piece)
 
@@ -94,6 +92,5 @@ def _parse(piece: Sequence[msgspec.Raw], first_place: int, settings: ReadSetting
     return json_records(objects, np.arange(first_place, first_place + len(piece)), settings.fields)
 
 
-read_json = partial(_read, is_lines)
-JSON = Format(read_json, is_ndjson=is_lines)
+JSON = Format(partial(_read, is_lines), is_ndjson=is_lines)
 NDJSON = Format(partial(_read, _is_lines_as_named), is_ndjson=_is_lines_as_named)

@@ -18,7 +18,6 @@ from playhead.core.limits import RECORD_BYTES
 from playhead.core.stream import CONTROL_FIELDS
 from playhead.core.text import shortened
 from playhead.edit.fields import column_named
-from playhead.read.column_types import stated_type
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats.arrow_json import interleaved, json_objects, json_values, plain_texts
@@ -30,6 +29,7 @@ from playhead.read.formats.column_kinds import (
     kinds_in,
     plainly,
 )
+from playhead.read.formats.column_types import stated_type
 from playhead.read.formats.json_records import values_at
 from playhead.read.records import ReadSettings, Records, digests_of
 from playhead.tape.writer import Reject
