@@ -84,6 +84,13 @@ def test_priming_sends_the_last_earlier_event_of_each_key_and_stream(scenario, a
     assert events == [earlier[n]._replace(offset=0) for n in latest] + window
 
 
+def test_keys_survive_where_only_the_window_or_only_earlier_files_have_them(scenario):
+    for early, late in (({"dev": 1}, {}), ({}, {"dev": 1})):
+        folder = scenario({"a/1.ndjson": timed(0, **early), "a/2.ndjson": timed(9, **late)})
+        events = sent(folder, key="dev", start=at(5), prime=True, copies=2)
+        assert Counter(it.key for it in events) == {None: 2, b"1": 1, b"10000000001": 1}
+
+
 def test_late_events_are_the_share_asked_for_and_come_unchanged_within_the_delay(scenario):
     folder = scenario({"a.ndjson": timed(*range(4000))})
     plain, events = {it.id: it for it in sent(folder)}, sent(folder, late="5%:2m")
@@ -203,6 +210,11 @@ def test_copies_with_nothing_to_vary_are_refused(scenario, options):
         assert len(sent(folder, copies=2, **options, **{hint.name: [hint.value]})) == 20
 
 
+def test_a_field_to_vary_without_copies_is_refused(scenario):
+    with pytest.raises(BadInput, match="--vary: only copies vary"):
+        schedule_of(scenario({"a.ndjson": fleet(20)}), vary="dev")
+
+
 def test_a_renamed_stream_keeps_its_ids_and_its_turn(scenario):
     folder = scenario({"a.ndjson": timed(0, 1), "b.ndjson": timed(0, 1)})
     names = {b"a": b"b", b"b": b"a"}
@@ -267,3 +279,20 @@ def test_a_shaped_replay_resumes_where_it_stopped_and_only_with_its_shape(scenar
     api.send(schedule_of(folder, **options), target_of(second), store=store)
     ids = [it["_event_id"].encode() for it in first.events + second.events]
     assert ids == [it.id for it in sent(folder, **options)]
+
+
+@pytest.mark.parametrize("retime", ["off", "shift", "wall"])
+def test_a_shaped_replay_verifies_and_a_changed_byte_does_not(scenario, tmp_path, playhead, retime):
+    output, checkpoint = tmp_path / "out.ndjson", tmp_path / "checkpoint"
+    options = [
+        *("--scenario", scenario({"a.ndjson": fleet(100)}), "--key", "dev", "--start", "+20s"),
+        *("--where", "dev>100", "--mask", "dev", "--set", "env=staging", "--rename-stream", "a=b"),
+        *("--prime", "--late", "20%:30s", "--duplicate", "10%", "--copies", "3"),
+        *("--retime", retime, "--target", "file", "--output", output, "--checkpoint", checkpoint),
+    ]
+    key = {"PLAYHEAD_MASK_KEY": "a key for tests"}
+    done = playhead("replay", *options, "--verify", env=key)
+    assert done.returncode == 0 and "108 of 108" in done.stderr, done.stderr
+    output.write_text(output.read_text().replace("staging", "stagiNg", 1))
+    done = playhead("verify", *options, "--json", env=key)
+    assert (done.returncode, json.loads(done.stdout)["altered"]) == (1, 1)

@@ -32,35 +32,34 @@ from playhead.tape.writer import TapeChunk
 _READ, _REMOVED, _FIELD, _HEADER = "read", "removed", "field:", "header:"
 
 
-def shaped_chunk(records: Records, settings: ReadSettings) -> TapeChunk:
-    options, counts = settings.options, Counter({_READ: len(records.places)})
+def shaped_chunk(recorded: Records, settings: ReadSettings) -> TapeChunk:
+    records, options = recorded, settings.options
+    counts, found = {_READ: len(records.places)}, Counter[str]()
     if records.column_names:
         counts[_HEADER + json.dumps(list(records.column_names))] = 1
-    found: Counter[str] = Counter()
     if options.where:
-        records = _filtered(records, settings, found)
+        records = records.take(matching(records, settings))
         counts[_REMOVED] = counts[_READ] - len(records.places)
     if options.changes_fields:
         records = _edited(records, settings, found)
+    if options.where:
+        _count_before_the_filter(recorded, options, found)
     chunk = to_chunk(records, settings)
-    counts.update({_FIELD + name: count for name, count in found.items()})
     if options.mask:
         _refuse_masked_time(chunk.time_fields, options)
         chunk = replace(chunk, rejects=list(map(withheld, chunk.rejects)))
-    return replace(chunk, counts=dict(counts))
+    return replace(chunk, counts=counts | {_FIELD + path: it for path, it in found.items()})
 
 
-def _filtered(records: Records, settings: ReadSettings, found: Counter[str]) -> Records:
-    """A field counts as found even if only records that are removed have it."""
-    rows, options = matching(records, settings), settings.options
-    for path in {parse_condition(text).field for text in options.where}:
+def _count_before_the_filter(
+    records: Records, options: StreamSettings, found: Counter[str]
+) -> None:
+    """A field is there even if it is null throughout, or only in records that were removed."""
+    for path in (filtered := {parse_condition(text).field for text in options.where}):
         found[path] += len(texts := records.values(path)) - texts.null_count
-    scan = None
-    for path in {*found, *options.mask, *options.drop}:
-        if not found[path]:
-            scan = scan or Scan(records.payloads, records.forms)
-            found[path] += len(scan.find(spelled(path, records.column_names)))
-    return records if len(rows) == len(records.places) else records.take(rows)
+    if unseen := [path for path in {*filtered, *options.mask, *options.drop} if not found[path]]:
+        scan = Scan(records.payloads, records.forms)
+        found.update({it: len(scan.find(spelled(it, records.column_names))) for it in unseen})
 
 
 def _edited(records: Records, settings: ReadSettings, found: Counter[str]) -> Records:

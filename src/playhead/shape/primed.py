@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from playhead.core import columns
 from playhead.core.batch import Batch
@@ -23,6 +24,7 @@ class Primed(View):
 
     def __init__(self, source: Timeline, earlier: Timeline, latest: Batch) -> None:
         super().__init__(source)
+        latest = _with_columns_of(source.read(0, 1), latest) if source else latest
         self._earlier, self._latest = earlier, latest
         self.runs = [*source.runs, *earlier.runs]
         self._add_counts(latest.events["stream"])
@@ -47,7 +49,7 @@ class Primed(View):
             return replace(self._latest[rows], events=own_copy(self._first.events[rows]))
         batch = self.source.read(start - count, None if stop is None else stop - count)
         batch.events["position"] += count
-        return batch
+        return _with_columns_of(self._latest, batch)
 
     def span_at(self, position: int) -> Span:
         if position < (count := len(self._latest)):
@@ -74,6 +76,14 @@ class Primed(View):
     @cached_property
     def fingerprint(self) -> str:
         return marked(self.source.fingerprint, self._latest.events["id"].astype("<u8").tobytes())
+
+
+def _with_columns_of(other: Batch, batch: Batch) -> Batch:
+    """Earlier files may have keys or headers where the window's have none, or the reverse."""
+    nothing = pa.nulls(len(batch), columns.BYTES)
+    keys = nothing if batch.keys is None and other.keys is not None else batch.keys
+    headers = nothing if batch.headers is None and other.headers is not None else batch.headers
+    return replace(batch, keys=keys, headers=headers)
 
 
 def primed(source: Timeline, earlier: Timeline) -> Timeline:

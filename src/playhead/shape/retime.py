@@ -132,21 +132,3 @@ def first_written_time(timeline: Timeline) -> tuple[int, int] | None:
                 text = b" ".join(map(text_of, tokens)).decode()
                 return spelling.parse(text), int(batch.events["time"][row])
     return None
-
-
-class Retimer:
-    """The player's earlier way in to the rewriter."""
-
-    def __init__(self, schedule: Schedule, retiming: Retiming) -> None:
-        self._rewriter = (
-            __import__("importlib")
-            .import_module("playhead.shape.rewriter")
-            .Rewriter(schedule, retiming)
-        )
-
-    def identified(self, batch: Batch) -> Any:
-        first = int(batch.events["position"][0])
-        return self._rewriter.read(first, first + len(batch))
-
-    def retimed(self, batch: Batch, now: float) -> Any:
-        return self._rewriter.stamped(batch, now)

@@ -20,6 +20,8 @@ from playhead.shape.view import marked
 
 def shaped(window: Window, shape: ReplayShape) -> Timeline:
     """What is sent of a window. With no shape, that is the window's own timeline."""
+    if window.whole.catalogue.options.vary and shape.copies == 1:
+        raise BadInput("only copies vary. Add ", Setting("copies", "10"), ".", option="vary")
     names = _new_names(window.whole.catalogue, shape)
     timeline = _renamed(window.timeline, names)
     if not timeline:
