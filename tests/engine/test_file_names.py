@@ -109,7 +109,6 @@ def test_a_dated_file_keeps_the_ids_and_on_request_the_name_that_it_had(scenario
         "b798da695033ebd6060153ca9eb32a30",
         "7b4544a670ad6a9157992c9e7a93b32a",
     ]
-    assert loaded(folder).release_names == {it.name: it.stem for it in folder.iterdir()}
     assert counts(folder, stream=["ais-2025-03-19"]) == {"ais-2025-03-19": 1}
     write(folder, {"scenario.yaml": "streams: {ais-2025-03-18: {key: n}}"})
     assert counts(folder) == {"ais": 1, "ais-2025-03-18": 1}
@@ -373,3 +372,11 @@ def test_one_hint_leaves_out_all_files_of_an_unknown_kind(scenario):
     folder = scenario({"a.ndjson": timed(0), "b.xlsx": "x", "old/c.xlsx": "x"})
     [hint] = refusal(folder, "no reader").hints
     assert counts(folder, **following(hint, folder)) == {"a": 1}
+
+
+@posix_only
+def test_a_loop_of_links_plays_each_file_once(scenario):
+    folder = scenario({"a/b/c.ndjson": timed(0)})
+    (folder / "a/b/up").symlink_to("..")
+    (folder / "a/out").symlink_to(folder.parent)
+    assert counts(folder) == {"a": 1}

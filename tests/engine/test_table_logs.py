@@ -3,6 +3,7 @@
 import json
 import shutil
 from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,9 +11,10 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from playhead import api
+from playhead.backfill.slicing import DAY, Grid, missing_slices
 from playhead.core.errors import BadInput
 from tests.engine.delta_tables import actions, commit, delete_by_vector, protocol, rows
-from tests.engine.support import at, payload, replay, schedule_of, timed, write
+from tests.engine.support import START_NS, at, payload, replay, schedule_of, timed, write
 
 
 @pytest.fixture
@@ -205,3 +207,18 @@ def test_the_markers_of_databricks_leave_out_failed_and_overwritten_files(scenar
     files["_committed_1"] = json.dumps({"added": parts[1:2], "removed": parts[:1]})
     folder = scenario({f"t/day=1/{name}": content for name, content in files.items()})
     assert [(it["_stream"], it["id"]) for it in replay(folder)] == [("t", 1)]
+
+
+def test_a_backfill_has_nothing_to_send_after_a_compaction(table):
+    def missing(delivered):
+        timeline, grid = schedule_of(table).timeline, Grid(DAY, ZoneInfo("UTC"))
+        return missing_slices(timeline, delivered, START_NS - DAY, START_NS + 9 * DAY, grid)
+
+    for seconds in ((0, 86_400), (1, 2 * 86_400), (2,)):
+        write_deltalake(table, rows(*seconds), mode="append")
+    assert len(delivered := missing([])) == 3
+    DeltaTable(table).optimize.compact()
+    DeltaTable(table).vacuum(0, dry_run=False, enforce_retention_duration=False)
+    assert missing(delivered) == []
+    write_deltalake(table, rows(86_401), mode="append")
+    assert [it.start for it in missing(delivered)] == [delivered[1].start]

@@ -92,10 +92,11 @@ class LocalFolder:
         return [path.name for path in self.path.iterdir() if path.is_file()]
 
     def files(self) -> list[Entry]:
-        return list(self._walk("", (self.path.resolve(),)))
+        return list(self._walk("", (os.path.realpath(self.path),)))
 
-    def _walk(self, prefix: str, above: tuple[Path, ...]) -> Iterator[Entry]:
-        with os.scandir(self.path / prefix) as listed:
+    def _walk(self, prefix: str, above: tuple[str, ...]) -> Iterator[Entry]:
+        """`above` are the real paths of the folders on the way here, to stop at a loop of links."""
+        with os.scandir(f"{self.path}/{prefix}") as listed:
             items = list(listed)
         for item in items:
             if is_hidden(item.name):
@@ -106,8 +107,12 @@ class LocalFolder:
                 yield Entry(prefix + item.name, status.st_size, inode=inode)
             elif not item.is_dir():
                 yield Entry(prefix + item.name, 0, is_file=False)
-            elif (real := Path(item.path).resolve()) not in above:
-                yield from self._walk(f"{prefix}{item.name}/", (*above, real))
+            else:
+                real = (
+                    os.path.realpath(item) if item.is_symlink() else above[-1] + os.sep + item.name
+                )
+                if real not in above:
+                    yield from self._walk(f"{prefix}{item.name}/", (*above, real))
 
     def entry(self, name: str) -> Entry:
         return Entry(name, (self.path / name).stat().st_size)

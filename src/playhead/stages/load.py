@@ -45,8 +45,6 @@ class Loaded:
         self.unfinished: list[str] = []  # files whose last line is left for the next run
         self.passed_over: dict[str, str] = {}  # files that are not played, each with the reason
         self.unread = 0  # files that lie outside the window, and so were not checked
-        # The stream that release 0.1 gave a file, where it has another name now.
-        self.release_names: dict[str, str] = {}
         self.notes: list[tuple[Words, ...]] = []  # what the user should be told
 
     @cached_property
@@ -149,7 +147,6 @@ def _loaded(layout: Layout, streams: Sequence[StreamTapes]) -> Loaded:
     )
     loaded.decisions = {it.stream.name: it.decisions for it in streams}
     loaded.passed_over = dict(sorted(layout.passed_over.items()))
-    loaded.release_names = layout.release_names
     if outside := [name for name, why in loaded.passed_over.items() if why == OUTSIDE]:
         told = f"Not played, since {OUTSIDE}: {listing(outside, 3)}. If that is meant, put "
         folders = sorted(
