@@ -232,6 +232,13 @@ def test_a_stated_time_field_makes_messages_a_stream(scenario):
     assert [it["n"] for it in replay(folder, time_field="seen")] == [2, 1]
 
 
+def test_a_time_field_for_another_stream_leaves_messages_alone(scenario):
+    files = {"t/1000_a.json": "{}", "t/2000_b.xml": "<b/>", "ais.csv": f"seen\n{at(0)}\n"}
+    folder = scenario(files | {"scenario.yaml": "time_field: seen"})
+    assert times_of(folder) == [0, 10**9, 2 * 10**9]
+    refusal(folder, "timed by their file names", stream=["t"], time_field="seen")
+
+
 def test_a_folder_that_reads_in_two_ways_is_refused(scenario):
     folder = scenario({"t/0000_Start.json": timed(5), "t/1000_Tracks.json": array(0, 1)})
     as_messages, as_records = refusal(folder, "named like one message").hints

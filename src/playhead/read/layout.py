@@ -110,8 +110,12 @@ class Layout:
         settings = self.settings(folder or self.scenario.id)
         if settings.read_as == "messages":
             return folder
-        is_stream = settings.time_field or settings.records or settings.payload
-        if is_stream or settings.read_as == "records" or entry.name in self.tables:
+        own = self.manifest.streams.get(folder)
+        if (
+            (own and record_field(own))
+            or settings.read_as == "records"
+            or entry.name in self.tables
+        ):
             return None
         if self.root or name.is_part or name.is_packed or name.rotation:
             return None
@@ -177,6 +181,11 @@ def lay_out(scenario: Scenario, manifest: Manifest, options: LoadOptions | None 
             place=scenario.id,
         )
     return layout
+
+
+def record_field(settings: StreamSettings) -> str:
+    """A field that is stated, and that only files of records are asked for."""
+    return settings.records or settings.payload or settings.time_field
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], object]:

@@ -12,6 +12,7 @@ from playhead.core.limits import RECORD_BYTES
 from playhead.core.options import StreamSettings
 from playhead.core.stream import TIME_FIELDS
 from playhead.read.formats.messages import read_messages
+from playhead.read.layout import record_field
 from playhead.read.names import starts_with_time
 from playhead.read.recognising import HEAD_BYTES, head_from, recognised, trimmed
 from playhead.read.records import ReadSettings
@@ -55,12 +56,17 @@ def messages_among(
     """Those of one folder's files that are messages. The others hold records."""
     is_stated, is_root = settings.read_as == "messages", "/" not in entries[0].name
     is_dated = all(starts_with_time(_base(entry)) for entry in entries)
-    if not (is_stated or any(map(_has_offset, entries))) and (is_root or is_dated or is_among_data):
+    is_unlikely = is_root or is_dated or is_among_data or record_field(settings)
+    if is_unlikely and not (is_stated or any(map(_has_offset, entries))):
         return Messages(folder)
     refuse_irregular(entries)
     heads = dict(zip(entries, folder.read(entries, HEAD_BYTES), strict=True))
     if is_stated:
         return Messages(folder, heads)
+    # A field that none of these files has is meant for another stream.
+    names = [f'"{it}"'.encode() for it in re.split(r"[.|+]", record_field(settings)) if it]
+    if any(name in head for name in names for head in heads.values()):
+        return Messages(folder)
     for entry in entries:
         head = trimmed(heads[entry])
         if entry.size > HEAD_BYTES:
