@@ -4,10 +4,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from playhead.read.scenarios import BUNDLED
-from tests.console.serving import Console, chromium
+from tests.console.serving import Console
 from tests.standins.command import Playhead
 
 
@@ -50,23 +49,3 @@ def serve(playhead, tmp_path):
     """Starts a server of the test's own, on an empty folder."""
     (tmp_path / "scenarios").mkdir()
     return lambda *options, **how: Console(playhead, tmp_path / "scenarios", *options, **how)
-
-
-@pytest.fixture(scope="module")
-def _browser():
-    expect.set_options(timeout=30_000)
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(_browser):
-    """A page that must raise no error, and ask nothing of any other host."""
-    page, faults = _browser.new_page(viewport={"width": 1280, "height": 720}), []
-    own = ("http://127.0.0.1:", "data:")
-    page.on("pageerror", faults.append)
-    page.on("request", lambda it: it.url.startswith(own) or faults.append(it.url))
-    page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
-    yield page
-    page.close()
-    assert faults == []

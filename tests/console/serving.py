@@ -23,12 +23,12 @@ _BROWSER_FLAGS = [
 class Console:
     """Serves `folder` on a free port. `get` and `post` return the JSON of an accepted call."""
 
-    def __init__(self, playhead, folder, *options, port=0, env=None):
+    def __init__(self, playhead, folder, *options, port=0, env=None, scenarios_dir=None):
         self.folder, self.log = folder, folder.with_name(f"{folder.name}.log")
         with self.log.open("w", encoding="utf-8") as log:
-            arguments = ["serve", "--scenarios-dir", folder, "--port", port, *options]
+            arguments = ["serve", "--scenarios-dir", scenarios_dir or folder, "--port", port]
             self.process = playhead.start(
-                *arguments, env=env, stdout=subprocess.DEVNULL, stderr=log
+                *arguments, *options, env=env, stdout=subprocess.DEVNULL, stderr=log
             )
         self.url = wait_until(self._announced_url, 120)
         self.port = httpx.URL(self.url).port
@@ -44,6 +44,9 @@ class Console:
 
     def post(self, path, **body):
         return _accepted(self.http.post(path, json=body or None))
+
+    def set(self, session, **settings):
+        return _accepted(self.http.patch(f"/settings/{session}", json=settings))
 
     def steer(self, play, control, **body):
         return self.post(f"/plays/{play['id']}/{control}", **body)

@@ -15,9 +15,10 @@ def clock_message(seconds, speed):
     return {"updatedAt": now, "trialTime": now, "timeElapsed": elapsed, "trialTimeSpeed": speed}
 
 
-def test_a_play_follows_a_kafka_clock(serve, kafka):
-    kafka.create_topic("clock")
-    producer = Producer({"bootstrap.servers": kafka.bootstrap_servers})
+def test_a_play_follows_a_kafka_clock(serve, broker):
+    broker.create_topic("clock")
+    broker.create_topic("orders", 1)
+    producer = Producer({"bootstrap.servers": broker.bootstrap_servers})
 
     def publish(value):
         producer.produce("clock", value)
@@ -29,7 +30,7 @@ def test_a_play_follows_a_kafka_clock(serve, kafka):
         return message["updatedAt"]
 
     def received():
-        return [record for record in kafka.drain() if record.topic == "orders"]
+        return broker.drain("orders")
 
     def holds(count):
         """The play has sent just so many, and still has after the clock has aged."""
@@ -38,7 +39,7 @@ def test_a_play_follows_a_kafka_clock(serve, kafka):
         return console.get(f"/plays/{play['id']}")["sent"] == count
 
     publish(json.dumps(clock_message(99 * HOUR, 1)))  # left from an earlier trial
-    console = serve("--target", "kafka", *kafka.options, "--clock-topic", "clock")
+    console = serve("--target", "kafka", *broker.options, "--clock-topic", "clock")
     for seconds in (0.5, *range(HOUR, 7 * HOUR, HOUR)):
         console.write(f"drill/orders/{round(seconds * 1000)}.json", json.dumps({"at": seconds}))
     play = console.post("/sessions/drill", follow_clock=True)

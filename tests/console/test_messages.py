@@ -29,7 +29,10 @@ def test_a_message_has_its_label_offset_key_and_value(console):
         "topic": "dispatch",
         "session": HARBOUR,
         "timestampMsec": 7000,
+        "untimed": False,
+        "place": "dispatch/07000_Fireboat_sent.json",
         "key": None,
+        "headers": [],
         "value": json.loads(
             (console.folder / HARBOUR / "dispatch/07000_Fireboat_sent.json").read_text()
         ),

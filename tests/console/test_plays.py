@@ -1,6 +1,6 @@
 import pytest
 
-from playhead.console.plays import MOST_PLAYS
+from playhead.console.sending import MOST_PLAYS
 from tests.standins import wait_until
 
 HOUR = 3600

@@ -6,7 +6,14 @@ from pydantic.fields import FieldInfo
 from playhead.cli.flags import CliInput, command
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
 from playhead.console.options import ClockOptions, ServerOptions
-from playhead.core.options import FolderOptions, ReadingOptions, RetryOptions
+from playhead.core.options import (
+    FolderOptions,
+    ReadingOptions,
+    ReplayOptions,
+    RetryOptions,
+    ShapeOptions,
+    validated,
+)
 from playhead.targets import TARGETS, Target
 
 _SEVERAL_TARGETS = FieldInfo.from_annotated_attribute(
@@ -23,6 +30,7 @@ _SEVERAL_TARGETS = FieldInfo.from_annotated_attribute(
     {
         "Server": ServerOptions,
         "Scenarios": FolderOptions.model_fields | ReadingOptions.model_fields,
+        "Shape": ShapeOptions,
         "Target": TARGET_FLAGS | {"target": _SEVERAL_TARGETS} | RetryOptions.model_fields,
         "Clock": ClockOptions,
     }
@@ -33,15 +41,12 @@ def serve_command(given: CliInput) -> None:
     Example: playhead serve --target kafka --bootstrap-servers localhost:9092
     """
     server, clock = given.build(ServerOptions), given.build(ClockOptions)
-    reading, retry = given.build(ReadingOptions), given.build(RetryOptions)
+    options = validated(ReplayOptions, given.values | {"scenario": "."})
     targets, sign_in = _chosen_targets(given), chosen_identity(given)
 
-    from playhead.console.library import Library
     from playhead.console.server import serve
-    from playhead.read.scenarios import scenarios_folder
 
-    library = Library(scenarios_folder(given.build(FolderOptions).scenarios_dir, sign_in), reading)
-    serve(library, targets, sign_in, server=server, clock=clock, retry=retry)
+    serve(options, targets, sign_in, server=server, clock=clock)
 
 
 def _chosen_targets(given: CliInput) -> dict[str, Target]:

@@ -1,7 +1,6 @@
 """Puts the routes, the pages and the guard together, and turns errors into JSON."""
 
 import mimetypes
-import re
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,18 +13,17 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from playhead.console.errors import Conflict, NotFound
+from playhead.console.errors import Conflict, NotFound, for_requests
 from playhead.console.guard import BODY_BYTES, DOCS_PATH, Guard
 from playhead.console.options import ServerOptions
-from playhead.console.routes import clock, live, messages, plays, summaries
+from playhead.console.routes import clock, live, messages, plays, settings, summaries
 from playhead.console.service import Parts
 from playhead.core.errors import BadInput, PlayheadError, worded
-from playhead.core.options import ReplayOptions, problems_in
-from playhead.core.text import flag, printable, shortened
+from playhead.core.options import problems_in
+from playhead.core.text import printable, shortened
 
 _STATIC = Path(__file__).with_name("static")
 _STATUSES: dict[type[Exception], int] = {NotFound: 404, Conflict: 409, BadInput: 422}
-_FIELDS = {flag(name): name for name in ReplayOptions.model_fields}
 
 
 class Error(BaseModel):
@@ -72,7 +70,7 @@ def _api(parts: Parts, options: ServerOptions) -> APIRouter:
         # The guard checks the token. This only tells the API pages to ask for it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if options.token else [],
     )
-    for module in (messages, plays, clock, summaries):
+    for module in (messages, plays, settings, clock, summaries):
         api.include_router(module.router)
     if parts.has_prefect:
         from playhead.console.routes import runs
@@ -86,22 +84,19 @@ def _error(status: int, detail: str) -> JSONResponse:
 
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
-    return _error(_STATUSES.get(type(error), 502), _with_field_names(str(error)))
+    assert isinstance(error, PlayheadError)
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 502)
+    return _error(status, error.worded(for_requests))
 
 
 async def _refuse_malformed(_: Request, error: Exception) -> JSONResponse:
     """Unlike FastAPI's own answer, this does not repeat the input, which may be a secret."""
     problems = [
-        f"{shortened('.'.join(map(str, where[1:] or where)))}: {worded(why)}"
+        f"{shortened('.'.join(map(str, where[1:] or where)))}: {worded(why, for_requests)}"
         for where, why in problems_in(error)[:10]  # type: ignore[arg-type]
     ]
-    return _error(422, _with_field_names("\n".join(problems)))
+    return _error(422, "\n".join(problems))
 
 
 async def _admit_fault(_: Request, error: Exception) -> JSONResponse:
     return _error(500, f"Playhead failed with {type(error).__name__}. Its log has the details.")
-
-
-def _with_field_names(text: str) -> str:
-    """The engine's errors name flags."""
-    return re.sub(r"(?<![\w-])--[a-z-]+", lambda found: _FIELDS.get(found[0], found[0]), text)

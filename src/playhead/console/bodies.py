@@ -5,7 +5,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from playhead.core.options import LoadOptions, Options, PaceOptions, Positive, WindowOptions
+from playhead.core.errors import Invalid
+from playhead.core.options import (
+    LoadOptions,
+    Options,
+    PaceOptions,
+    Positive,
+    ShapeOptions,
+    WindowOptions,
+)
 
 MOST_SELECTED = 1000
 
@@ -17,7 +25,7 @@ class _Body(Options):
     model_config = ConfigDict(defer_build=False)  # FastAPI warns about a model that is built late
 
 
-class ReplayRequest(PaceOptions, WindowOptions, _Body):
+class ReplayRequest(PaceOptions, ShapeOptions, WindowOptions, _Body):
     """The options of `playhead replay` that concern what is played, and when."""
 
     stream: list[str] = Field([], description=_LOAD["stream"].description)
@@ -30,10 +38,18 @@ class ReplayRequest(PaceOptions, WindowOptions, _Body):
             return {**values, "pace": "realtime"}
         return values
 
+    @model_validator(mode="after")
+    def _no_other_topic(self) -> Self:
+        if self.rename_stream:
+            why = "a caller cannot choose where events go. Put it in scenario.yaml"
+            raise Invalid(why, option="rename_stream")
+        return self
+
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
         described = handler.resolve_ref_schema(handler(schema))
         described["properties"]["pace"]["default"] = "realtime"
+        described["properties"].pop("rename_stream", None)
         return described | {"examples": [{"pace": "accelerated", "speed": 10}]}
 
 
@@ -55,6 +71,7 @@ class PlayRequest(TargetChoice, ReplayRequest):
 class RunRequest(ReplayRequest):
     session: str
     target_block: str = Field("", description="One of the saved target blocks.")
+    verify: bool = Field(False, description="Read the target back when the run has sent all.")
 
 
 class Selection(TargetChoice):
@@ -96,3 +113,17 @@ class Topics(_Body):
 
 class Follow(_Body):
     follow_clock: bool
+
+
+class SettingsChange(TargetChoice):
+    """What it leaves out stays as it is."""
+
+    offset: Offset = 0
+    speed: Positive | None = 1
+    loop: bool = False
+    exclude_stream: list[str] = []  # noqa: RUF012 - pydantic copies defaults
+    start: Offset | None = None
+    end: Offset | None = None
+    where: list[str] = []  # noqa: RUF012
+    prime: bool = False
+    reading: dict[str, str] = {}  # noqa: RUF012

@@ -47,6 +47,10 @@ class ExternalClock:
             self._last = message, time.monotonic(), source
             self.on_message()
 
+    def clear(self) -> None:
+        with self.lock:
+            self._last = None
+
     def state(self) -> ClockState:
         message, arrived, source = self._last or (_BEFORE_THE_FIRST, 0.0, None)
         age = time.monotonic() - arrived

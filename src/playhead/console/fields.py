@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import msgspec
+
+from playhead.read.formats.messages import MESSAGE_EXTENSIONS, offset_and_label
 
 _NAMES = ("name", "vesselname", "callsign", "track_id", "trackid", "mmsi", "id", "deviceid")
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
@@ -46,6 +49,15 @@ def name_of(record: Record) -> str:
             return str(value)
     properties = record.get("properties")
     return name_of(properties) if isinstance(properties, dict) else ""
+
+
+def is_message_file(place: str) -> bool:
+    """The place of a record ends in its line."""
+    return place.lower().endswith(MESSAGE_EXTENSIONS)
+
+
+def label_of(message_file: str) -> str:
+    return offset_and_label(message_file)[1] or PurePosixPath(message_file).stem
 
 
 def features_of(record: Record) -> list[Record]:

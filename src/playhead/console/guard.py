@@ -11,7 +11,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from playhead.console.options import ServerOptions, is_loopback
+from playhead.console.options import ServerOptions
+from playhead.core.errors import Setting, as_flag
+from playhead.targets.shared_options import is_loopback
 
 BODY_BYTES = 256 * 1024
 DOCS_PATH = "/api-docs/"
@@ -24,7 +26,7 @@ _DOCS_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 
 class Guard:
     def __init__(self, app: ASGIApp, options: ServerOptions) -> None:
         self._app, self._token = app, options.token
-        self._is_public = not is_loopback(options.host)
+        self._is_public = not is_loopback(options.host.lower())
         own = [options.host, socket.gethostname()] if self._is_public else []
         self._names = {name.lower() for name in (*own, *options.allow_host)}
 
@@ -52,7 +54,8 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if not self._is_own_name(host):
-            return 403, "This server does not go by that name. Add it with --allow-host."
+            remedy = as_flag(Setting("allow_host"))
+            return 403, f"This server does not go by that name. Add it with {remedy}."
         # The pages hold no data, and a link from anywhere may lead to them.
         is_page = scope["type"] == "http" and not scope["path"].startswith("/api/")
         origin = headers.get("origin", f"http://{host}").lower()

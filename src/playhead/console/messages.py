@@ -1,8 +1,9 @@
 """Events as REST shows them, and the ids by which they are found again."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -11,18 +12,21 @@ import numpy as np
 import xxhash
 
 from playhead.console.errors import NotFound
-from playhead.console.fields import name_of, record_of
+from playhead.console.fields import is_message_file, label_of, name_of, record_of
 from playhead.console.snapshot import Snapshot
 from playhead.core.batch import Batch
 from playhead.core.columns import Numbers
+from playhead.core.headers import HeaderValue, unpack_headers
 from playhead.core.limits import MEGABYTE
+from playhead.core.stream import Stream
 from playhead.core.text import shortened
 from playhead.order import Timeline
-from playhead.read.formats.messages import MESSAGE_EXTENSIONS, offset_and_label
+from playhead.read.formats.messages import offset_and_label
 
 PAGE_BYTES = 4 * MEGABYTE
 _ID = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([0-9a-f]{32})")
 _SIGN = 2**63  # added to times, so that ids sort by time as text
+_LABEL_FIELDS = 5
 _CARRIER = b'{"_payload":'
 
 
@@ -52,19 +56,21 @@ class MessageId:
         return f"{self.session_mark}-{self.time + _SIGN:016x}-{self.event_id}"
 
     def find(self, timeline: Timeline) -> int | None:
-        if (first := timeline.position_at(self.time)) == len(timeline):
-            return None
-        span = timeline.span_at(first)  # it holds all events of that instant
-        ties = span.events["id"][
-            first - span.position : span.times.searchsorted(self.time, "right")
-        ]
         low, high = np.frombuffer(bytes.fromhex(self.event_id), "<u8")
-        rows = np.flatnonzero((ties[:, 0] == low) & (ties[:, 1] == high))
-        return first + int(rows[0]) if len(rows) else None
+        position, stop = timeline.position_at(self.time), timeline.position_at(self.time + 1)
+        while position < stop:
+            span = timeline.span_at(position)
+            ties = span.events["id"][position - span.position : stop - span.position]
+            if len(rows := np.flatnonzero((ties[:, 0] == low) & (ties[:, 1] == high))):
+                return position + int(rows[0])
+            position += len(ties)
+        return None
 
     def position_in(self, timeline: Timeline) -> int:
         if (position := self.find(timeline)) is None:
-            raise NotFound(f"There is no message {self}. Its file may have changed: page again.")
+            raise NotFound(
+                "That message is no longer there. Its file may have changed: page again."
+            )
         return position
 
 
@@ -74,28 +80,31 @@ def event_at(timeline: Timeline, position: int) -> Numbers:
     return event
 
 
-def id_at(timeline: Timeline, position: int) -> MessageId:
-    return MessageId.of(timeline.catalogue.scenario, event_at(timeline, position))
+def id_at(session: str, timeline: Timeline, position: int) -> MessageId:
+    return MessageId.of(session, event_at(timeline, position))
 
 
-def page(snapshot: Snapshot, timeline: Timeline, start: int, limit: int) -> list[bytes]:
+def page(snapshot: Snapshot, timeline: Timeline, positions: Sequence[int]) -> list[bytes]:
     """Messages as JSON, with their values as recorded. Large ones make a page shorter."""
     messages: list[bytes] = []
     room = PAGE_BYTES
-    for batch in timeline.batches(start, start + limit):
-        for message in _messages(snapshot, timeline, batch):
-            messages.append(message)
-            if (room := room - len(message)) <= 0:
-                return messages
+    for _, neighbours in groupby(enumerate(positions), lambda it: it[1] - it[0]):
+        run = [position for _, position in neighbours]
+        for batch in timeline.batches(run[0], run[-1] + 1):
+            for message in _messages(snapshot, timeline, batch):
+                messages.append(message)
+                if (room := room - len(message)) <= 0:
+                    return messages
     return messages
 
 
 def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[bytes]:
     blanks = [b""] * len(batch)
-    for event, payload, key, original in zip(
+    for event, payload, key, headers, original in zip(
         batch.events,
         batch.objects().to_pylist(),
         blanks if batch.keys is None else batch.keys.fill_null(b"").to_pylist(),
+        blanks if batch.headers is None else batch.headers.to_pylist(),
         batch.raw().to_pylist(),
         strict=True,
     ):
@@ -107,24 +116,40 @@ def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[
         yield msgspec.json.encode(
             {
                 "id": str(MessageId.of(snapshot.session, event)),
-                "label": _label(place, payload, stream.key, key),
+                "label": _label(place, payload, stream, key),
                 "topic": stream.name,
                 "session": snapshot.session,
-                "timestampMsec": (int(event["time"]) - snapshot.timeline.origin) // 10**6,
+                "timestampMsec": (int(event["time"]) - snapshot.origin) // 10**6,
+                "untimed": is_message_file(place) and offset_and_label(place)[0] is None,
+                "place": place,
                 "key": _key(key, bool(event["form"])),
+                "headers": [(name, _shown(value)) for name, value in unpack_headers(headers)],
                 "value": msgspec.Raw(payload[len(_CARRIER) : -1] if is_carried else payload),
             }
         )
 
 
-def _label(place: str, payload: bytes, key_field: str, key: bytes) -> str:
-    if place.lower().endswith(MESSAGE_EXTENSIONS):
-        return offset_and_label(place)[1] or PurePosixPath(place).stem
-    by_key = key and f"{key_field} {key.decode(errors='replace')}".lstrip()
-    return shortened(name_of(record_of(payload)) or by_key or PurePosixPath(place).name, 120)
+def _label(place: str, payload: bytes, stream: Stream, key: bytes) -> str:
+    if is_message_file(place):
+        return label_of(place)
+    record = record_of(payload)
+    by_key = key and f"{stream.key} {key.decode(errors='replace')}".lstrip()
+    values = (
+        str(value)
+        for name, value in islice(record.items(), _LABEL_FIELDS)
+        if isinstance(value, str | int | float) and name not in (*stream.time_fields, "_payload")
+    )
+    return shortened(
+        name_of(record) or by_key or " · ".join(values) or PurePosixPath(place).name, 120
+    )
 
 
-def _key(key: bytes, is_from_log: bool) -> object:
-    if is_from_log and record_of(key):
-        return msgspec.Raw(key)
-    return key.decode(errors="replace") or None
+def _key(key: bytes, is_message: bool) -> object:
+    return msgspec.Raw(key) if is_message and record_of(key) else _shown(key) or None
+
+
+def _shown(value: HeaderValue) -> object:
+    try:
+        return value.decode() if isinstance(value, bytes) else value
+    except UnicodeDecodeError:
+        return {"base64": value}

@@ -1,19 +1,13 @@
 """The options of the server itself."""
 
 import re
-from ipaddress import ip_address
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from playhead.core.errors import Invalid, Setting
 from playhead.core.options import Duration, Options
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+from playhead.targets.shared_options import is_loopback
 
 
 def _token(token: str) -> str:
@@ -41,10 +35,13 @@ class ServerOptions(Options):
 
     @model_validator(mode="after")
     def _others_need_a_token(self) -> Self:
-        if not self.token and not all(map(is_loopback, [self.host, *self.allow_host])):
-            raise ValueError(
-                "--host, --allow-host: other machines could start replays, so this needs a token. "
-                "Set PLAYHEAD_TOKEN to a secret of 16 characters or more."
+        if not self.token and not all(
+            is_loopback(it.lower()) for it in (self.host, *self.allow_host)
+        ):
+            raise Invalid(
+                *(Setting("host"), ", ", Setting("allow_host")),
+                ": other machines could start replays, so this needs a token. "
+                "Set PLAYHEAD_TOKEN to a secret of 16 characters or more.",
             )
         return self
 

@@ -1,206 +1,245 @@
-"""One play that callers steer. All timing is the engine's player's."""
+"""One play that callers steer. It turns their requests into commands for the engine's player."""
 
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Collection
-from contextlib import ExitStack
-from typing import Literal
-
-from pydantic import BaseModel, Field
+from collections.abc import Callable, Collection
+from concurrent.futures import wait
+from dataclasses import dataclass
+from itertools import count
 
 from playhead.console.bodies import PlayRequest
 from playhead.console.clock import ExternalClock
-from playhead.console.errors import Conflict
-from playhead.console.library import ScenarioVersion
+from playhead.console.errors import Conflict, for_requests
 from playhead.console.messages import MessageId, event_at, id_at
-from playhead.console.places import OffsetMap
+from playhead.console.offsets import OffsetMap
+from playhead.console.play_state import NextMessage, PlayState
+from playhead.console.snapshot import Snapshot
 from playhead.core.errors import PlayheadError
+from playhead.order import Timeline
+from playhead.play import commands
 from playhead.play.playback import Playback
-from playhead.play.player import Player
 
 log = logging.getLogger("playhead")
 
-_SAMPLE_SECONDS, _RATE_SAMPLES = 0.25, 9
+_SAMPLE_SECONDS, _RATE_SAMPLES, _SAMPLES_PER_NOTE = 0.25, 9, 4
+# A step is not obeyed until the target is open, and holds up the commands behind it.
+_OBEY_SECONDS = 2.0
+
+OnChange = Callable[[PlayState, Collection[str]], None]
 
 
-class NextMessage(BaseModel):
-    id: str
-    topic: str
+@dataclass(frozen=True)
+class Origin:
+    """What a play was started with."""
 
-
-class PlayState(BaseModel):
-    id: int
-    session: str
-    revision: int = Field(description="Of the session's files, as they were when play began.")
-    target: str
-    state: Literal["playing", "paused", "ended", "stopped", "failed"]
-    offset: float = Field(description="Seconds from the scenario's start, within the pass.")
-    passes: int = Field(description="How many passes lie behind.")
-    position: int = Field(description="Of the next event, counting on through the passes.")
-    next: NextMessage | None
-    speed: float | None = Field(description="Null is as fast as possible.")
-    loop: bool
-    follow_clock: bool
-    exclude_stream: list[str]
-    sent: int = Field(description="Events that the target has acknowledged.")
-    rate: float = Field(description="Events a second, over the last two seconds.")
-    lag: float = Field(description="Seconds for which the most overdue event has been due.")
-    retries: int
-    error: str = Field(description="Why it failed, or what the last retry was for.")
-    problems: int = Field(description="How many faulty files it leaves out, in whole or in part.")
-    as_of: float = Field(description="Of two states of a play, the later has the higher value.")
+    request: PlayRequest
+    snapshot: Snapshot
+    revision: int
+    problems: int
 
 
 class Play:
     """It lingers at its end, so that a seek can take it back, until it is closed."""
 
     def __init__(
-        self, number: int, edition: ScenarioVersion, playback: Playback, clock: ExternalClock
+        self,
+        number: int,
+        origin: Origin,
+        playback: Playback,
+        clock: ExternalClock,
+        on_change: OnChange,
     ) -> None:
-        self.id, self._edition, self._snapshot = number, edition, edition.open()
-        self._playback, self._clock = playback, clock
+        self.id, self.session, self.is_closed = number, origin.snapshot.session, False
+        self._origin, self._snapshot, self._playback = origin, origin.snapshot, playback
+        self._clock, self._on_change = clock, on_change
         self._timeline = playback.schedule.timeline
-        self._places = OffsetMap(self._snapshot, playback.schedule)
-        self._muted: frozenset[str] = frozenset()
-        self._follows = self.is_closed = False
-        self._failure = ""
+        self._offsets = OffsetMap(self._snapshot, playback.schedule)
+        self._muted = self._snapshot.known(origin.request.exclude_stream)
+        self._follows = self._is_driven = False  # by a clock that was not silent
+        self._failure: Exception | None = None
         self._samples = deque([(time.monotonic(), 0)], _RATE_SAMPLES)
-        self._open, self._closing = ExitStack(), threading.Lock()
-
-    def open(self) -> None:
-        self._open.enter_context(self._playback)
+        self._closing = threading.Lock()
+        playback.start()
         threading.Thread(target=self._attend, name="playhead-play", daemon=True).start()
 
-    def begin(self, request: PlayRequest) -> None:
+    def begin(self) -> None:
         """The playback is paused, so that nothing leaves before the request is applied."""
-        player = self._player
-        self.switch_off(request.exclude_stream)
+        request = self._origin.request
+        self.switch_off(self._muted)
         if request.follow_clock:
             self.follow(True)
         elif not request.paused:
-            audible = self._timeline.only(set(self._snapshot.topics) - self._muted)
-            if self._muted and not audible.has_own_origin:
-                player.seek(self._timeline.position_at(audible.first))
-            player.resume()
+            audible = self._audible
+            if self._muted and not (audible.has_own_origin or request.prime):
+                self._obey(commands.Seek(index=self._timeline.position_at(audible.first)))
+            self._obey(commands.Resume())
+
+    def wait_until_open(self) -> None:
+        """Raises what kept the target from opening."""
+        self._playback.wait_until_open()
+        if self._playback.wait(0):
+            self.close()
+            if self._failure and not self._playback.status().position:
+                raise self._failure
 
     def _attend(self) -> None:
-        while not self._playback.wait(_SAMPLE_SECONDS):
-            self._samples.append((time.monotonic(), self._playback.player.status().sent))
+        for sample in count(1):
+            if self._playback.wait(_SAMPLE_SECONDS):
+                break
+            self._samples.append((time.monotonic(), self._playback.status().sent))
+            with self._closing:
+                if not (sample % _SAMPLES_PER_NOTE or self.is_closed):
+                    self._on_change(self.state(), self._snapshot.topics)
         self.close()
 
     def close(self) -> None:
+        self._playback.obey(commands.Stop())
         with self._closing:
+            if self.is_closed:
+                return
             try:
-                self._open.close()
+                self._playback.close()
             except Exception as error:
-                is_expected = isinstance(error, PlayheadError)
-                self._failure = (is_expected and str(error)) or type(error).__name__
-                log.warning("Play %s of %s failed: %s", self.id, self._snapshot.session, error)
+                self._failure = error
+                log.warning("Play %s of %s failed: %s", self.id, self.session, error)
+            self._on_change(self._state(is_closed=True), self._snapshot.topics)
             self.is_closed = True
 
     @property
     def is_over(self) -> bool:
-        return self.is_closed or self._playback.player.status().state == "ended"
+        return self.is_closed or self._playback.status().state == "ended"
 
     @property
-    def _player(self) -> Player:
+    def _audible(self) -> Timeline:
+        return self._playback.schedule.window.timeline.only(
+            set(self._snapshot.topics) - self._muted
+        )
+
+    def _obey(self, *given: commands.Command) -> None:
         if self.is_closed:
             raise Conflict(f"Play {self.id} is over. Start a new one.")
-        return self._playback.player
+        wait([self._playback.obey(command) for command in given], _OBEY_SECONDS)
 
-    @property
-    def _own_player(self) -> Player:
-        """For the controls that would contradict the external clock."""
+    def _obey_unless_following(self, command: commands.Command) -> None:
         if self._follows:
             raise Conflict(f"Play {self.id} follows the clock. Set the clock, or stop following.")
-        return self._player
+        self._obey(command)
 
     def pause(self) -> None:
-        self._own_player.pause()
+        self._obey_unless_following(commands.Pause())
 
     def resume(self) -> None:
-        self._own_player.resume()
+        self._obey_unless_following(commands.Resume())
 
     def set_speed(self, speed: float | None) -> None:
-        self._own_player.set_speed(speed)
+        self._obey_unless_following(commands.Speed(speed))
 
     def step(self) -> None:
-        if not self._timeline.only(set(self._snapshot.topics) - self._muted):
+        if not self._audible:
             raise Conflict("Every topic is off, so there is no next message. Switch one on.")
-        self._own_player.step()
+        self._obey_unless_following(commands.Step())
 
     def set_loop(self, loop: bool) -> None:
-        self._player.set_loop(loop)
+        self._obey(commands.Loop(loop))
 
     def switch_off(self, topics: Collection[str]) -> None:
         self._muted = self._snapshot.known(topics)
-        self._player.mute(self._muted)
+        self._obey(commands.Mute(tuple(self._muted)))
 
     def seek_offset(self, offset: float) -> None:
-        self._seek(*self._places.in_play(self._passes(), offset))
+        self._seek(self._offsets.seek_to(offset))
 
     def seek_message(self, message: MessageId) -> None:
-        self._seek(self._passes() * len(self._timeline) + message.position_in(self._timeline), None)
+        message.position_in(self._playback.schedule.window.timeline)
+        # A message that is sent late is not where its time says.
+        index = message.find(self._timeline) or self._timeline.position_at(message.time)
+        self._seek(commands.Seek(index=index))
 
-    def _passes(self) -> int:
-        return self._places.in_scenario(self._player.status().offset)[0]
+    def go_on_from(self, offset: float, message: MessageId | None) -> None:
+        """At an offset, but after those of its events that an earlier play has sent."""
+        seek = self._offsets.seek_to(offset)
+        if (index := message.find(self._timeline) if message else None) is not None:
+            seek = commands.Seek(None if index < (seek.index or 0) else seek.offset, index)
+        self._seek(seek)
 
-    def _seek(self, position: int, offset: float | None) -> None:
-        player = self._player
+    def _seek(self, seek: commands.Seek) -> None:
         with self._clock.lock:
-            if self._follows:
-                player.seek(position, self._clock.state().offset)
+            # Paused, so that nothing leaves until the clock has been set again.
+            self._obey(*[commands.Pause()] * self._is_driven, seek)
+            if self._is_driven:
                 self.hear_clock()
-                return
-        # Looking back at a finished play must not set it going again.
-        if player.status().state == "ended":
-            player.pause()
-        player.seek(position, offset)
 
     def follow(self, follows: bool) -> None:
-        """A play that lets go of the clock is paused."""
+        """A play that lets go of the clock is paused. One that joins a silent clock waits."""
         with self._clock.lock:
-            player, followed, self._follows = self._player, self._follows, follows
-            if follows != followed:
-                player.pause()
-                self.hear_clock()
+            if follows != self._follows:
+                self._follows, self._is_driven = follows, False
+                self._obey(commands.Pause())
+                if not self._clock.state().silent:
+                    self.hear_clock()
 
     def hear_clock(self) -> None:
-        if self._follows and (clock := self._clock.state()).source:
-            self._playback.player.follow(clock.offset, clock.trialTimeSpeed)
+        if self._follows and not self.is_closed and (clock := self._clock.state()).source:
+            self._is_driven = True
+            # The clock counts from the scenario's start, and the player from its first event.
+            before = self._snapshot.offset_of(self._timeline.origin)
+            self._playback.obey(commands.Follow(clock.offset - before, clock.trialTimeSpeed))
 
     def state(self) -> PlayState:
-        status, retrier = self._playback.player.status(), self._playback.retrier
-        passes, offset = self._places.in_scenario(status.offset)
+        return self._state(self.is_closed)
+
+    def _state(self, is_closed: bool) -> PlayState:
+        status, request = self._playback.status(), self._origin.request
+        schedule, snapshot = self._playback.schedule, self._snapshot
+        position, play_offset = status.position, status.offset
+        # What the target never acknowledged is where the next play has to begin.
+        if is_closed and status.acknowledged < position:
+            position, play_offset = status.acknowledged, schedule.offset_at(status.acknowledged)
+        passes, offset = self._offsets.in_scenario(play_offset)
         since, sent_then = self._samples[0]
-        is_idle = self.is_closed or status.state in ("paused", "ended")
+        is_idle = is_closed or status.state != "playing"
         seconds = max(time.monotonic() - since, _SAMPLE_SECONDS)
+        start, end = schedule.window.start, schedule.window.end
         return PlayState(
             id=self.id,
-            session=self._snapshot.session,
-            revision=self._edition.revision,
+            session=self.session,
+            revision=self._origin.revision,
             target=self._playback.target.address,
+            target_name=request.target,
+            stream=request.stream,
             state="failed" if self._failure else status.state,
-            offset=offset,
+            closed=is_closed,
+            offset=max(offset, 0),
             passes=passes,
-            position=status.position,
-            next=None if status.position == status.end else self._message_at(status.position),
+            position=position,
+            next=None if position == status.end else self._message_at(position),
+            at_end=position == status.end,
             speed=status.speed,
             loop=status.end is None,
             follow_clock=self._follows,
             exclude_stream=sorted(self._muted),
+            start=None if start is None else max(snapshot.offset_of(start), 0),
+            end=None if end is None else max(snapshot.offset_of(end), 0),
+            where=request.where,
+            prime=request.prime,
             sent=status.sent,
             rate=0 if is_idle else (status.sent - sent_then) / seconds,
-            lag=0 if self.is_closed else min(status.lag, 1e12),
-            retries=retrier.retries,
-            error=self._failure or retrier.last_error,
-            problems=len(self._edition.problems),
+            lag=0 if is_closed else min(status.lag, 1e12),
+            stalled=0 if is_closed else int(status.stalled),
+            retries=status.retries,
+            retrying=bool(status.error) and not is_closed,
+            error=_explain(self._failure) if self._failure else status.last_error,
+            problems=self._origin.problems,
             as_of=status.as_of,
         )
 
     def _message_at(self, position: int) -> NextMessage:
         index = position % len(self._timeline)
-        topic = self._snapshot.topics[event_at(self._timeline, index)["stream"]]
-        return NextMessage(id=str(id_at(self._timeline, index)), topic=topic)
+        topic = self._timeline.catalogue.names[event_at(self._timeline, index)["stream"]]
+        return NextMessage(id=str(id_at(self.session, self._timeline, index)), topic=topic)
+
+
+def _explain(error: Exception) -> str:
+    return (isinstance(error, PlayheadError) and error.worded(for_requests)) or type(error).__name__

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playhead.core.errors import PlayheadError
+from playhead.read.manifest import MANIFEST_NAMES
+from playhead.read.scenarios import Scenario
 from playhead.read.storage import Entry, Folder, LocalFolder, is_hidden
 
 
@@ -21,14 +23,19 @@ class Scan:
         return sum(entry.size for entry in self.stamps)
 
 
-def scan(root: Folder, scenario: str) -> Scan:
-    found = Scan()
-    if isinstance(root, LocalFolder):
-        _Walk(root.path.resolve(), found).enter(root.path / scenario, "", ())
-        return found
+def scan(root: Folder, scenario: Scenario) -> Scan:
+    found, file = Scan(), scenario.only_file
     try:
-        found.stamps = dict.fromkeys(root.child(scenario).files(), ())
-    except PlayheadError as error:
+        if not isinstance(root, LocalFolder):
+            entries = [root.entry(file)] if file else scenario.folder.files()
+            found.stamps = dict.fromkeys(entries, ())
+        elif file:
+            # A scenario.yaml beside it has its settings.
+            for name in (file, *MANIFEST_NAMES):
+                _Walk(root.path.resolve(), found).look_at(root.path / name, name)
+        else:
+            _Walk(root.path.resolve(), found).enter(root.path / scenario.id, "", ())
+    except (PlayheadError, OSError) as error:
         found.refused["."] = str(error)
     return found
 
@@ -54,7 +61,7 @@ class _Walk:
             return
         try:
             with os.scandir(folder) as listed:
-                items = [item for item in listed if not is_hidden(item.name)]
+                items = list(listed)
         except OSError as error:
             self.found.refused[prefix or "."] = f"cannot be read: {error.strerror}"
             return
@@ -63,19 +70,25 @@ class _Walk:
             with suppress(OSError):  # removed meanwhile: the next scan will agree
                 if name.encode(errors="replace").decode() != name:
                     self.found.refused[ascii(name)] = "this name is not UTF-8. Rename it"
+                elif is_hidden(item.name):
+                    # A hidden folder may tell that this is a table of a kind that has no reader.
+                    if item.is_dir(follow_symlinks=False):
+                        self.found.stamps[Entry(f"{name}/", 0)] = ()
                 elif item.is_dir():
                     self.enter(Path(item.path), f"{name}/", (*above, real))
-                elif not (item.is_symlink() and self._leaves_root(_real(item.path), name)):
-                    self._note(item, name)
+                else:
+                    self.look_at(item, name)
 
     def _leaves_root(self, real: Path, name: str) -> bool:
         if leaves := not real.is_relative_to(self.root):
             self.found.refused[name] = "is a link that leaves the scenarios folder. Copy it here"
         return leaves
 
-    def _note(self, item: os.DirEntry[str], name: str) -> None:
-        if not item.is_file():
-            self.found.refused[name] = "is a broken link or no regular file"
+    def look_at(self, item: Path | os.DirEntry[str], name: str) -> None:
+        if item.is_symlink() and self._leaves_root(_real(os.fspath(item)), name):
             return
-        status = item.stat()
-        self.found.stamps[Entry(name, status.st_size)] = status.st_mtime_ns, status.st_ctime_ns
+        if item.is_file():
+            status = item.stat()
+            self.found.stamps[Entry(name, status.st_size)] = status.st_mtime_ns, status.st_ctime_ns
+        elif os.path.lexists(item):
+            self.found.refused[name] = "is a broken link or no regular file"

@@ -13,13 +13,14 @@ from playhead.console.app import create_app
 from playhead.console.clock import ExternalClock
 from playhead.console.library import Library
 from playhead.console.options import ClockOptions, ServerOptions
-from playhead.console.plays import Plays
+from playhead.console.sending import Sender
 from playhead.console.service import Parts
-from playhead.console.targets import Targets
+from playhead.console.settings import SettingsStore
 from playhead.core.credentials import SignIn
-from playhead.core.errors import BadInput
-from playhead.core.options import RetryOptions
+from playhead.core.errors import BadInput, Setting
+from playhead.core.options import ReplayOptions
 from playhead.core.text import listing
+from playhead.read.scenarios import scenarios_folder
 from playhead.targets import Target
 from playhead.targets.kafka.target import TOPIC_RULE, KafkaTarget, is_topic_name
 
@@ -30,14 +31,17 @@ _SWITCH_SECONDS = 0.0005
 
 
 def serve(
-    library: Library,
+    options: ReplayOptions,
     targets: Mapping[str, Target],
     sign_in: SignIn,
     *,
     server: ServerOptions,
     clock: ClockOptions,
-    retry: RetryOptions,
 ) -> None:
+    """`options` hold for every scenario in their folder."""
+    folder = scenarios_folder(options.scenarios_dir, sign_in)
+    settings = SettingsStore(folder, list(targets))
+    library = Library(folder, options, lambda session: settings.of(session).reading)
     sys.setswitchinterval(_SWITCH_SECONDS)
     external = ExternalClock(clock.clock_silence or float("inf"))
     with ExitStack() as stack:
@@ -47,11 +51,11 @@ def serve(
 
             cluster = _clock_cluster(clock.clock_topic, targets)
             stack.enter_context(reading_clock(external, cluster, clock.clock_topic, sign_in))
-        plays = Plays(Targets(targets), sign_in, retry, external)
-        stack.callback(plays.reset)
+        sender = Sender(targets, sign_in, external, settings.note_play)
+        stack.callback(sender.reset)
         stack.enter_context(library.watching())
-        parts = Parts(library, plays, external, bool(os.environ.get("PREFECT_API_URL")))
-        settings = uvicorn.Config(
+        parts = Parts(library, settings, sender, external, bool(os.environ.get("PREFECT_API_URL")))
+        config = uvicorn.Config(
             create_app(parts, server),
             log_config=None,
             access_log=False,
@@ -63,14 +67,15 @@ def serve(
         addresses = listing(target.address for target in targets.values())
         log.info("Console: %s\nScenarios: %s", _url(server.host, listener), library.folder)
         log.info("Sending to: %s", addresses)
-        uvicorn.Server(settings).run([listener])
+        uvicorn.Server(config).run([listener])
 
 
 def _clock_cluster(topic: str, targets: Mapping[str, Target]) -> KafkaTarget:
     if not is_topic_name(topic):
-        raise BadInput(f"--clock-topic: {TOPIC_RULE}.")
+        raise BadInput(f"{TOPIC_RULE}.", option="clock_topic")
     if not isinstance(cluster := targets.get("kafka"), KafkaTarget):
-        raise BadInput("--clock-topic: needs --target kafka, whose cluster it is read from.")
+        words = "needs ", Setting("target", "kafka"), ", whose cluster it is read from."
+        raise BadInput(*words, option="clock_topic")
     return cluster
 
 
@@ -81,8 +86,8 @@ def _listen(server: ServerOptions) -> socket.socket:
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise BadInput(
-            f"Cannot listen on {server.host}, port {server.port}: {cause}. "
-            "Choose another --host or --port."
+            f"Cannot listen on {server.host}, port {server.port}: {cause}. ",
+            *("Choose another ", Setting("host"), " or ", Setting("port"), "."),
         ) from None
     # Connections inherit it. Without it each answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

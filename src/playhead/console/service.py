@@ -8,13 +8,15 @@ from starlette.requests import HTTPConnection
 
 from playhead.console.clock import ExternalClock
 from playhead.console.library import Library
-from playhead.console.plays import Plays
+from playhead.console.sending import Sender
+from playhead.console.settings import SettingsStore
 
 
 @dataclass(frozen=True)
 class Parts:
     library: Library
-    plays: Plays
+    settings: SettingsStore
+    sender: Sender
     clock: ExternalClock
     has_prefect: bool = False
 

@@ -57,8 +57,8 @@ class _Trace:
     points: "array[float]" = field(default_factory=lambda: array("d"))
 
 
-def chart_of(timeline: Timeline) -> Chart:
-    survey = _Survey(timeline)
+def chart_of(timeline: Timeline, origin: int) -> Chart:
+    survey = _Survey(timeline, origin)
     for batch in timeline.batches(0, MOST_EVENTS):
         survey.read(batch)
     most = MOST_POINTS // max(len(survey.traces), 1)
@@ -68,11 +68,11 @@ def chart_of(timeline: Timeline) -> Chart:
 
 
 class _Survey:
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, origin: int) -> None:
         self.traces: dict[tuple[str, str], _Trace] = {}
         self.shapes: list[Shape] = []
         self.is_full = False
-        self._origin, self._streams = timeline.origin, timeline.catalogue.streams
+        self._origin, self._streams = origin, timeline.catalogue.streams
         self._patience = np.full(len(self._streams), _PATIENCE_EVENTS)
         self._placed: set[int] = set()
         self._room = MOST_POINTS

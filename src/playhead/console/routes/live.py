@@ -12,7 +12,11 @@ router = APIRouter()
 
 _PROTOCOL = "playhead"
 _LOOK_SECONDS = 0.1
-_IDLE: list[dict[str, object]] = [{"type": "player", "plays": []}, {"type": "clock", "clock": None}]
+_IDLE: list[dict[str, object]] = [
+    {"type": "settings", "settings": {}},
+    {"type": "player", "plays": []},
+    {"type": "clock", "clock": None},
+]
 
 
 @router.websocket("/ws")
@@ -22,7 +26,7 @@ async def live(socket: WebSocket, service: Service) -> None:
     leaving = asyncio.create_task(_hear_out(socket))
     with suppress(WebSocketDisconnect):
         while True:
-            # On a thread, because a player may be busy.
+            # On a thread, because finding a play's next message may read the disk.
             news = await asyncio.to_thread(_news, service)
             if leaving.done():
                 break
@@ -50,7 +54,11 @@ async def _hear_out(socket: WebSocket) -> None:
 def _news(service: Parts) -> list[dict[str, object]]:
     clock = service.clock.state()
     is_in_use = clock.source or clock.listening or clock.problem
+    # Taken before the settings and told after them: when a play is gone, its settings are there.
+    plays = [play.state().model_dump() for play in service.sender.all()]
+    settings = {name: it.model_dump() for name, it in service.settings.all.items()}
     return [
-        {"type": "player", "plays": [play.state().model_dump() for play in service.plays.all()]},
+        {"type": "settings", "settings": settings},
+        {"type": "player", "plays": plays},
         {"type": "clock", "clock": clock.model_dump() if is_in_use else None},
     ]

@@ -1,12 +1,14 @@
 """Starting plays, and steering them. Every control answers with the play's new state."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends
 
 from playhead.console.bodies import Follow, Loop, PlayRequest, Seek, Speed, Topics
 from playhead.console.messages import MessageId
-from playhead.console.play import Play, PlayState
+from playhead.console.play import Play
+from playhead.console.play_state import PlayState
 from playhead.console.service import Service
 from playhead.core.errors import BadInput
 
@@ -14,7 +16,7 @@ router = APIRouter(tags=["Plays"])
 
 
 async def _play(play: int, service: Service) -> Play:
-    return service.plays.get(play)
+    return service.sender.get(play)
 
 
 Chosen = Annotated[Play, Depends(_play)]
@@ -24,9 +26,11 @@ OptionalRequest = Annotated[PlayRequest | None, Body()]
 @router.post("/sessions/{session}")
 def play_session(session: str, service: Service, request: OptionalRequest = None) -> PlayState:
     """Play it, in real time unless a pace is named. Excluded topics can be switched on later."""
-    edition = service.library.edition(session, fresh=True)
+    version = service.library.version(session, fresh=True)
     request = request or PlayRequest.model_validate({})
-    return service.plays.start(edition, request, service.library.reading.timezone).state()
+    play = service.sender.start(version, request)
+    play.wait_until_open()
+    return play.state()
 
 
 @router.post("/sessions/{session}/{topic:path}")
@@ -35,13 +39,13 @@ def play_topic(
 ) -> PlayState:
     request = request or PlayRequest.model_validate({})
     if request.stream:
-        raise BadInput("stream: the route names the topic. For several, play the session.")
+        raise BadInput("the route names the topic. For several, play the session.", option="stream")
     return play_session(session, service, request.model_copy(update={"stream": [topic]}))
 
 
 @router.get("/plays")
 def list_plays(service: Service) -> list[PlayState]:
-    return [play.state() for play in service.plays.all()]
+    return [play.state() for play in service.sender.all()]
 
 
 @router.get("/plays/{play}")
@@ -49,14 +53,17 @@ def get_play(chosen: Chosen) -> PlayState:
     return chosen.state()
 
 
+# Stops have threads of their own: those of other requests may all be waiting for a target.
 @router.delete("/plays/{play}")
-def stop_play(chosen: Chosen, service: Service) -> PlayState:
-    return service.plays.stop(chosen.id).state()
+async def stop_play(chosen: Chosen, service: Service) -> PlayState:
+    await asyncio.to_thread(service.sender.stop, chosen)
+    return chosen.state()
 
 
 @router.delete("/reset", status_code=204)
-def stop_all_plays(service: Service) -> None:
-    service.plays.reset()
+async def stop_all_plays(service: Service) -> None:
+    """Also ends what is being sent by hand, and forgets the clock's last message."""
+    await asyncio.to_thread(service.sender.reset)
 
 
 @router.post("/plays/{play}/pause")

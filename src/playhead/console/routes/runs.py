@@ -9,10 +9,9 @@ from playhead.console.bodies import RunRequest, RunSeek, RunSpeed
 from playhead.console.errors import Conflict, NotFound
 from playhead.console.service import Service
 from playhead.core.errors import BadInput
-from playhead.core.options import ReplayOptions, validated
 from playhead.core.text import listing, shortened
 from playhead.deployments import runs
-from playhead.read.storage import LocalFolder
+from playhead.play import commands
 
 router = APIRouter(tags=["Flow runs"])
 
@@ -21,7 +20,7 @@ def _run(run: UUID) -> runs.RunStatus:
     try:
         return runs.run_status(str(run))
     except BadInput as error:
-        raise NotFound(str(error)) from None
+        raise NotFound(*error.message) from None
 
 
 Run = Annotated[runs.RunStatus, Depends(_run)]
@@ -48,22 +47,18 @@ def list_runs() -> list[runs.RunStatus]:
 
 @router.post("/runs")
 def start_run(request: RunRequest, service: Service) -> runs.RunLink:
-    edition = service.library.edition(request.session, fresh=True)
-    edition.open().known([*request.stream, *request.exclude_stream])
+    version = service.library.version(request.session, fresh=True)
+    version.shaped(request).known([*request.stream, *request.exclude_stream])
     # A flow run reads the folder for itself, and would neither pass over a file nor a link.
-    if edition.problems:
-        raise Conflict(f"A flow run needs every file whole. {edition.problems[0]}")
+    if version.problems:
+        raise Conflict(f"A flow run needs every file whole. {version.problems[0]}")
     if request.target_block and request.target_block not in (blocks := runs.target_blocks()):
         raise NotFound(
-            f"target_block: there is no {shortened(request.target_block)!r}. "
-            f"The blocks are: {listing(blocks)}."
+            f"there is no {shortened(request.target_block)!r}. The blocks are: {listing(blocks)}.",
+            option="target_block",
         )
-    folder = edition.scenario.folder
-    place = folder.path.absolute() if isinstance(folder, LocalFolder) else folder
-    values = {"scenario": str(place)}
-    for options in (service.library.reading, request):
-        values |= options.model_dump(exclude_unset=True)
-    return runs.start_replay(validated(ReplayOptions, values), request.target_block)
+    options = version.replay_options(request)
+    return runs.start_replay(options, request.target_block, verify=request.verify)
 
 
 @router.get("/runs/{run}")
@@ -78,19 +73,19 @@ def cancel_run(run_id: RunningId) -> None:
 
 @router.post("/runs/{run}/pause", status_code=202)
 def pause_run(run_id: RunningId) -> None:
-    runs.steer(run_id, paused=True)
+    runs.obey(run_id, commands.Pause())
 
 
 @router.post("/runs/{run}/resume", status_code=202)
 def resume_run(run_id: RunningId) -> None:
-    runs.steer(run_id, paused=False)
+    runs.obey(run_id, commands.Resume())
 
 
 @router.post("/runs/{run}/seek", status_code=202)
 def seek_run(run_id: RunningId, body: RunSeek) -> None:
-    runs.steer(run_id, offset=body.offset)
+    runs.obey(run_id, commands.Seek(body.offset))
 
 
 @router.post("/runs/{run}/speed", status_code=202)
 def set_run_speed(run_id: RunningId, body: RunSpeed) -> None:
-    runs.steer(run_id, speed=body.speed)
+    runs.obey(run_id, commands.Speed(body.speed))

@@ -28,7 +28,21 @@ export async function request(method, path, body) {
 
 export const get = async (path) => (await request("GET", path)).json();
 export const post = async (path, body) => (await request("POST", path, body)).json();
+export const patch = async (path, body) => (await request("PATCH", path, body)).json();
 export const part = encodeURIComponent;
+
+/** A `get` for one view. An answer that a later question has overtaken never arrives. */
+export function latestOnly(ask = get) {
+  let turn = 0;
+  return (path) =>
+    new Promise((resolve, reject) => {
+      const mine = ++turn;
+      ask(path).then(
+        (answer) => mine === turn && resolve(answer),
+        (error) => mine === turn && reject(error),
+      );
+    });
+}
 
 export function openSocket() {
   const hex = [...new TextEncoder().encode(token())].map((byte) =>

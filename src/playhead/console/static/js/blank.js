@@ -1,5 +1,6 @@
 // What stands in for a scenario: the loading, empty, locked, broken and disconnected states.
 
+import { adviceOn, chosenNotice, needOf } from "./advice.js";
 import { rememberToken, token } from "./api.js";
 import { connect } from "./connection.js";
 import { banner, byId, el } from "./dom.js";
@@ -43,7 +44,7 @@ function content(connection, overview, outline, error) {
     return [...words("No scenarios", code(overview.folder)), ...faults([overview.problem])];
   if (!overview.sessions.length) {
     const where = [
-      "Put a folder of recordings into ",
+      "Put a recording, or a folder of them, into ",
       code(overview.folder),
       " and it appears here.",
     ];
@@ -54,6 +55,10 @@ function content(connection, overview, outline, error) {
       spinner(),
       ...words(`Loading ${state.session}…`, "Every record is read and checked once."),
     ];
+  if (outline?.advice && !outline.events) {
+    const heading = `${state.session} needs ${needOf(outline.advice)}`;
+    return [...words(heading, outline.problems[0].split("\n")[0]), adviceOn(outline)];
+  }
   if (!outline || outline.state === "broken") {
     const advice = "Repair its files, and it is read again by itself.";
     return [
@@ -83,7 +88,8 @@ watch(
   ],
   (connection, ...rest) => {
     const children = content(connection, ...rest);
-    byId("blank").replaceChildren(...(children ?? []));
+    const chosen = connection !== "locked" && state.outline && chosenNotice(state.outline);
+    byId("blank").replaceChildren(...(children ? [...children, chosen].filter(Boolean) : []));
     byId("blank").hidden = !children;
     byId("work").hidden = Boolean(children);
     byId("offline").hidden = connection !== "lost";

@@ -1,25 +1,27 @@
 // Keeps the store in step with the server, and reconnects for as long as it takes.
 
-import { get, openSocket, part, rememberToken } from "./api.js";
-import { state, update, updatePlays } from "./store.js";
+import { get, latestOnly, openSocket, part, rememberToken } from "./api.js";
+import { state, update, updatePlays, updateSettings } from "./store.js";
 
 const RETRY_MS = 1000;
 const LOADING_MS = 400;
 const PULSE_MS = 5000;
 
+const getOutline = latestOnly();
 let overviewTimer;
-// Answers may overtake each other, so only that to the latest question counts.
-let [overviewTurn, outlineTurn] = [0, 0];
+let overviewTurn = 0;
 let isOutlineInDoubt = false;
 let socket;
 
 export async function connect() {
   try {
+    update({ settings: await get("/settings") });
     await refreshOverview();
   } catch (error) {
     if (error.status === 401) return update({ connection: "locked" });
     return reconnect();
   }
+  hangUp();
   socket = openSocket();
   socket.onopen = () => {
     update({ connection: "open", plays: [], clock: null });
@@ -30,9 +32,13 @@ export async function connect() {
   socket.onclose = reconnect;
 }
 
-function reconnect() {
+function hangUp() {
   if (socket) socket.onclose = socket.onmessage = null;
   socket?.close();
+}
+
+function reconnect() {
+  hangUp();
   clearTimeout(overviewTimer);
   update({ connection: "lost" });
   setTimeout(connect, RETRY_MS);
@@ -50,6 +56,7 @@ setInterval(() => {
 
 function hear(message) {
   if (message.type === "session_update") refreshOverview().catch(() => {});
+  if (message.type === "settings") updateSettings(message.settings);
   if (message.type === "player") updatePlays(message.plays);
   if (message.type === "clock") update({ clock: message.clock });
 }
@@ -59,8 +66,7 @@ async function refreshOverview(doubtsOutline = false) {
   isOutlineInDoubt ||= doubtsOutline;
   const overview = await get("/summaries");
   if (turn !== overviewTurn) return;
-  const targets = Object.keys(overview.targets);
-  update({ overview, target: targets.includes(state.target) ? state.target : targets[0] });
+  update({ overview });
   clearTimeout(overviewTimer);
   if (overview.sessions.some((summary) => summary.state === "loading")) {
     overviewTimer = setTimeout(() => refreshOverview().catch(() => {}), LOADING_MS);
@@ -74,26 +80,25 @@ async function refreshOverview(doubtsOutline = false) {
   isOutlineInDoubt = false;
 }
 
-export function choose(session) {
-  update({ session, outline: null, outlineError: "", chart: null, selected: null, latest: null });
+export function choose(session, playId = null) {
+  if (session === state.session) return update({ playId });
+  const nothingYet = { outline: null, outlineError: "", chart: null, selected: null, latest: null };
+  update({ session, playId, zoomed: null, ...nothingYet });
   history.replaceState(null, "", session === null ? "#" : `#${new URLSearchParams({ session })}`);
   readOutline();
 }
 
 async function readOutline() {
-  const [turn, path] = [++outlineTurn, `/summaries/${part(state.session)}`];
   if (state.session === null) return;
   try {
-    const outline = await get(path);
-    if (turn !== outlineTurn) return;
+    const outline = await getOutline(`/summaries/${part(state.session)}`);
+    if (outline.session !== state.session) return;
     const sessions = state.overview.sessions.map((it) =>
       it.session === outline.session ? outline : it,
     );
     update({ outline, outlineError: "", overview: { ...state.overview, sessions } });
-    const chart = outline.state === "ready" ? await get(`${path}/tracks`) : null;
-    if (turn === outlineTurn) update({ chart });
   } catch (error) {
-    if (turn === outlineTurn) update({ outlineError: error.message });
+    update({ outlineError: error.message });
   }
 }
 
@@ -101,9 +106,18 @@ const fragment = () => new URLSearchParams(location.hash.slice(1));
 
 /** A link may bring the token in its fragment, which no server ever sees. */
 export function takeTokenFromLink() {
-  const values = fragment();
-  if (!values.has("token")) return;
-  rememberToken(values.get("token"));
-  values.delete("token");
-  history.replaceState(null, "", `#${values}`);
+  // A token holds no space, so a + in it is itself.
+  const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
+  if (token === null) return false;
+  rememberToken(token);
+  const rest = fragment();
+  rest.delete("token");
+  history.replaceState(null, "", `#${rest}`);
+  return true;
 }
+
+addEventListener("hashchange", () => {
+  if (takeTokenFromLink()) connect();
+  const wanted = fragment().get("session");
+  if (state.overview?.sessions.some(({ session }) => session === wanted)) choose(wanted);
+});

@@ -52,3 +52,33 @@ export function timeAt(outline, offset, decimals = 0) {
     : [stopwatch(milliseconds / 1000), String(milliseconds % 1000).padStart(3, "0")];
   return decimals ? `${whole}.${fraction.slice(0, decimals)}` : whole;
 }
+
+export const spansDays = (outline) =>
+  Boolean(outline.start) && dateAt(outline, 0) !== dateAt(outline, outline.length);
+
+/** The time, after its month and day where a session has more than one. */
+export const momentAt = (outline, offset, decimals = 0) =>
+  (spansDays(outline) ? `${dateAt(outline, offset).slice(5)} ` : "") +
+  timeAt(outline, offset, decimals);
+
+/** The offset of a date, a time or both, as they are shown. A time alone is on the day of `near`. */
+export function offsetOf(outline, text, near) {
+  if (!outline.start) {
+    if (!/^\d+(:\d\d){0,2}(\.\d+)?$/.test(text)) return NaN;
+    return text.split(":").reduce((seconds, part) => seconds * 60 + Number(part), 0);
+  }
+  const parts = text.match(
+    /^(?:(\d{4}-)?(\d\d-\d\d))?[T ]?(?:(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?))? ?(Z|[+-]\d\d:\d\d)?$/,
+  );
+  if (!parts) return NaN;
+  const today = dateAt(outline, near);
+  const [, year = today.slice(0, 5), day = today.slice(5), hour = 0, rest = ":00", zone = "Z"] =
+    parts;
+  return (Date.parse(`${year}${day}T${two(hour)}${rest}${zone}`) - Date.parse(outline.start)) / 1000;
+}
+
+/** The first of 1, 2, 5, 10, 20 and so on that is at least `least`. */
+export function roundUp(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return [1, 2, 5, 10].map((factor) => factor * power).find((value) => value >= least) ?? power;
+}

@@ -1,7 +1,9 @@
 // The keyboard, and the dialog that lists it.
 
 import * as actions from "./actions.js";
+import { zoomBy } from "./deck/zoom.js";
 import { byId, el } from "./dom.js";
+import { playhead } from "./store.js";
 
 const [NUDGE, LEAP] = [0.01, 0.1];
 const dialog = byId("keys");
@@ -31,6 +33,21 @@ const KEYS = [
   ["L", "Loop", { l: () => actions.toggleLoop() }],
   ["C", "Follow the external clock", { c: () => actions.toggleFollow() }],
   ["S", "Stop", { s: () => actions.stop() }],
+  [
+    "[ ]",
+    "Mark the window's start or end at the playhead",
+    {
+      "[": () => actions.markWindow({ start: playhead() }),
+      "]": () => actions.markWindow({ end: playhead() }),
+    },
+  ],
+  ["Z", "Zoom the timeline in, or out with Shift", { z: (it) => zoomBy(it.shiftKey ? 0.5 : 2) }],
+  ["/", "Search the messages", { "/": () => byId("search").focus() }],
+  ["G", "Go to a time", { g: () => byId("go-to").focus() }],
+  ["F", "Filter", { f: () => byId("where").focus() }],
+  ["↑ ↓", "Move among the messages, once Tab has reached them", {}],
+  ["+ − 0", "Zoom and fit the map, once Tab has reached it", {}],
+  ["Esc", "Leave a text field", {}],
   ["?", "This list", { "?": () => dialog.showModal() }],
 ];
 const WORK = new Map(KEYS.flatMap(([, , keys]) => Object.entries(keys)));
@@ -50,10 +67,13 @@ addEventListener("click", ({ detail }) => {
 addEventListener("keydown", (event) => {
   const { key, target, ctrlKey, metaKey, altKey, repeat } = event;
   const isTaken = target.matches(
-    key === " " ? "button, input, select" : "select, input:not([type=checkbox])",
+    key === " " ? "button, input, select, summary" : "select, input:not([type=checkbox])",
   );
   const work = WORK.get(key.toLowerCase());
-  if (!work || isTaken || ctrlKey || metaKey || altKey || dialog.open) return;
+  if (key === "Escape" && target.matches("input")) byId("toggle").focus();
+  if (!work || isTaken || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  // Some keyboards need AltGr for a bracket, and report it as Ctrl and Alt.
+  if (metaKey || ((ctrlKey || altKey) && !"[]".includes(key))) return;
   if (byId("work").hidden || byId("work").inert) return;
   event.preventDefault();
   if (!repeat || key.startsWith("Arrow") || key === "n") work(event);

@@ -1,68 +1,56 @@
 // Replays as Prefect flow runs: starting one, and steering those that run.
 
-import { replayOptions, SPEEDS } from "./actions.js";
+import { agreesToFlood, asReplay, SPEEDS } from "./actions.js";
 import { get, post, request } from "./api.js";
-import { byId, el, setText, showPill, span, toast } from "./dom.js";
-import { number, speedName, stopwatch } from "./format.js";
+import { byId, cardList, complain, el, setText, showPill, span, toast } from "./dom.js";
+import { duration, number, speedName, stopwatch } from "./format.js";
 import { state, watch } from "./store.js";
 
-const POLL_MS = 1500;
+const POLL_MS = 2000;
 const BLOCKS_EVERY = 10; // polls
-const TONES = { Running: "playing", Paused: "paused", Failed: "failed", Crashed: "failed" };
+const ALARMING_LAG = 1;
+const TONES = { Running: "playing", Completed: "playing", Paused: "paused", Cancelled: "" };
 
-const cards = new Map();
 let polls = 0;
 
-const complain = (error) => toast(error.message, "bad");
+const hasFailed = (run) => run.is_over && !(run.state in TONES);
 
-/** Built once and then updated, so that a control is not replaced while it is held. */
-function newCard({ id, name, url }) {
-  const steer = (control, body) => post(`/runs/${id}/${control}`, body).catch(complain);
-  const link = el(
-    "a",
-    { className: "clip", target: "_blank", rel: "noreferrer", title: `Open ${name} in Prefect` },
-    name,
-  );
-  if (/^https?:\/\//.test(url)) link.href = url;
-  const [pill, facts, pause] = [span("pill"), el("p", { className: "hint" }), el("button")];
-  const [slider, speed] = [
-    el("input", { type: "range", step: "any", ariaLabel: "Seek the run" }),
-    el("select", { ariaLabel: "Speed of the run" }),
+function factsOf(run) {
+  return [
+    `${number(run.sent)}${run.total ? ` of ${number(run.total)}` : ""} sent to ${run.target}`,
+    !run.is_over && run.length && `${stopwatch(run.offset)} of ${stopwatch(run.length)}`,
+    !run.is_over && run.lag > ALARMING_LAG && `lag ${duration(run.lag)}`,
   ];
-  const cancel = el(
-    "button",
-    { onclick: () => request("DELETE", `/runs/${id}`).catch(complain) },
-    "Cancel",
-  );
+}
+
+function newCard({ link: { id, url } }) {
+  const steer = (control, body) => post(`/runs/${id}/${control}`, body).then(refresh).catch(complain);
+  const link = el("a", { target: "_blank", rel: "noreferrer", title: "Open it in Prefect" });
+  if (/^https?:\/\//.test(url)) link.href = url;
+  const [pill, facts, fault, verdict] = ["pill", "hint", "fault", "verdict"].map((it) => span(it));
+  const slider = el("input", { type: "range", step: "any", ariaLabel: "Seek the run" });
+  const [pause, speed] = [el("button"), el("select", { ariaLabel: "Speed of the run" })];
+  const onclick = () => request("DELETE", `/runs/${id}`).then(refresh).catch(complain);
   slider.onchange = () => steer("seek", { offset: slider.valueAsNumber }).then(() => slider.blur());
   speed.onchange = () => steer("speed", { speed: Number(speed.value) }).then(() => speed.blur());
   const row = (...children) => el("div", { className: "row" }, ...children);
-  const card = el(
-    "div",
-    { className: "run" },
-    row(link, pill),
-    facts,
-    slider,
-    row(pause, speed, cancel),
-  );
+  const buttons = row(pause, speed, el("button", { onclick }, "Cancel"));
+  const parts = [row(link, pill), facts, fault, verdict, slider, buttons];
+  const card = el("div", { className: "card run" }, ...parts);
 
   function show(run) {
-    const [isRunning, stateName] = [
-      run.state === "Running",
-      run.paused && !run.is_over ? "Paused" : run.state,
-    ];
-    const progress = isRunning && `${stopwatch(run.offset)} of ${stopwatch(run.length)}`;
-    showPill(pill, TONES[stateName] ?? "", stateName);
-    setText(
-      facts,
-      [`${number(run.sent)} sent`, progress || (TONES[run.state] === "failed" && run.message)]
-        .filter(Boolean)
-        .join(" · "),
-    );
+    const isSteerable = run.state === "Running" || run.paused;
+    const isBad = hasFailed(run) || run.error;
+    showPill(pill, isBad ? "failed" : (TONES[run.state] ?? ""), run.state);
+    setText(link, run.link.name);
+    setText(facts, factsOf(run).filter(Boolean).join(" · "));
+    setText(fault, hasFailed(run) && !run.verified ? run.message : run.error);
+    setText(verdict, run.verified?.headline ?? "");
+    verdict.classList.toggle("fault", run.verified?.ok === false);
     setText(pause, run.paused ? "Resume" : "Pause");
     pause.onclick = () => steer(run.paused ? "resume" : "pause");
-    cancel.parentElement.hidden = run.is_over;
-    slider.hidden = pause.disabled = speed.disabled = !isRunning;
+    buttons.hidden = run.is_over;
+    slider.hidden = pause.disabled = speed.disabled = run.is_over || !isSteerable;
     if (document.activeElement !== slider)
       Object.assign(slider, { max: run.length, value: run.offset });
     if (document.activeElement === speed) return;
@@ -73,19 +61,11 @@ function newCard({ id, name, url }) {
   return { card, show };
 }
 
-function showRuns(runs) {
-  const shown = runs.map((run) => {
-    if (!cards.has(run.link.id)) cards.set(run.link.id, newCard(run.link));
-    cards.get(run.link.id).show(run);
-    return cards.get(run.link.id).card;
-  });
-  const list = byId("run-list");
-  if (
-    shown.length !== list.children.length ||
-    shown.some((card, at) => card !== list.children[at])
-  ) {
-    list.replaceChildren(...shown);
-  }
+const showCards = cardList(byId("run-list"), newCard);
+
+async function refresh() {
+  const runs = await get("/runs");
+  showCards(runs, (run) => run.link.id);
   setText(byId("runs-note"), runs.length ? "" : "No flow runs yet.");
 }
 
@@ -102,7 +82,7 @@ async function poll() {
   if (state.overview?.prefect && state.connection === "open" && !document.hidden) {
     try {
       if (polls % BLOCKS_EVERY === 0) showBlocks(await get("/target-blocks"));
-      showRuns(await get("/runs"));
+      await refresh();
       polls += 1;
     } catch (error) {
       setText(byId("runs-note"), error.message);
@@ -111,13 +91,19 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-byId("start-run").onclick = async ({ target: button }) => {
+async function startRun() {
+  const { session } = state;
+  const choices = { session, target_block: byId("block").value, verify: byId("verify").checked };
+  if (!(await agreesToFlood())) return;
+  const { name } = await post("/runs", { ...(await asReplay()).options, ...choices });
+  toast(`Started the flow run ${name}`);
+  await refresh();
+}
+
+byId("start-run").onclick = async ({ target: button, detail }) => {
+  if (detail > 1) return; // the second click of a double click
   button.disabled = true;
-  await post("/runs", {
-    ...replayOptions(),
-    session: state.session,
-    target_block: byId("block").value,
-  }).then(({ name }) => toast(`Started the flow run ${name}`), complain);
+  await startRun().catch(complain);
   button.disabled = false;
 };
 

@@ -1,49 +1,62 @@
 // The list of scenarios.
 
-import { stopAll } from "./actions.js";
+import { needOf } from "./advice.js";
 import { choose } from "./connection.js";
-import { byId, el, showPill, span } from "./dom.js";
+import { byId, cardList, el, setText, showPill, span } from "./dom.js";
 import { capitalised, counted, duration } from "./format.js";
-import { playOf, state, watch } from "./store.js";
+import { playsOf, state, watch } from "./store.js";
 
 const WAITING = { loading: "Loading…", unread: "Large: loads when opened", broken: "" };
 
-function entry({ session, title, events, length, problems, state: reading }) {
-  const playing = playOf(session)?.state;
-  const isOpening = reading === "unread" && session === state.session;
-  const facts =
-    WAITING[isOpening ? "loading" : reading] ?? `${counted(events, "event")} · ${duration(length)}`;
-  const fault =
-    reading === "broken" ? "Cannot be read" : `${counted(problems.length, "file")} with a fault`;
-  return el(
-    "button",
-    {
-      className: "session",
-      title,
-      ariaCurrent: session === state.session,
-      onclick: () => choose(session),
-    },
-    el("b", {}, session),
-    facts &&
-      el(
-        "span",
-        { className: "row" },
-        span("hint", facts),
-        playing && showPill(span("pill"), playing, capitalised(playing)),
-      ),
-    problems.length && span("fault", fault),
-  );
+let wantsFocus = false;
+
+function faultOf({ state: reading, problem_count: count, advice, events }) {
+  if (advice && !events) return `Needs ${needOf(advice)}`;
+  if (reading === "broken") return "Cannot be read";
+  return count ? `${counted(count, "file")} with a fault` : "";
 }
+
+function newCard({ session }) {
+  const [facts, pill, fault] = [span("hint clip"), span("pill"), span("fault")];
+  const onclick = () => {
+    wantsFocus = true;
+    choose(session);
+    focusPlay();
+  };
+  const card = el(
+    "button",
+    { className: "session", onclick },
+    el("b", {}, session),
+    el("span", { className: "row" }, facts, pill),
+    fault,
+  );
+
+  function show(summary) {
+    const { title, events, length, state: reading } = summary;
+    const plays = playsOf(session);
+    const playing = (plays.find((play) => play.state === "playing") ?? plays[0])?.state;
+    const isOpening = reading === "unread" && session === state.session;
+    const size = events ? `${counted(events, "event")} · ${duration(length)}` : "";
+    Object.assign(card, { title, ariaCurrent: session === state.session });
+    setText(facts, WAITING[isOpening ? "loading" : reading] ?? size);
+    setText(fault, faultOf(summary));
+    facts.parentElement.hidden = !facts.textContent && !playing;
+    showPill(pill, playing, capitalised(playing ?? " ")).hidden = !playing;
+  }
+  return { card, show };
+}
+
+/** So that Space plays a scenario that was just opened. */
+function focusPlay() {
+  if (!wantsFocus || byId("work").hidden) return;
+  wantsFocus = false;
+  byId("toggle").focus();
+}
+
+const showCards = cardList(byId("sessions"), newCard);
 
 watch(
   () => [state.overview, state.session, state.plays.map((play) => play.id + play.state).join()],
-  (overview) => {
-    const list = byId("sessions");
-    const focused = [...list.children].indexOf(document.activeElement);
-    list.replaceChildren(...(overview?.sessions ?? []).map(entry));
-    list.children[focused]?.focus();
-    byId("reset").hidden = !state.plays.length;
-  },
+  (overview) => showCards(overview?.sessions ?? [], ({ session }) => session),
 );
-
-byId("reset").onclick = () => stopAll();
+watch(() => [state.outline], focusPlay);

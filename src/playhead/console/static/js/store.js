@@ -1,31 +1,27 @@
-// All that the page knows. Views watch the parts that they show.
+// What the server has told, and what this tab is looking at. Views watch the parts that they show.
 
 export const state = {
   connection: "connecting", // or open, lost, locked
   overview: null,
-  session: null,
   outline: null,
   outlineError: "",
   chart: null,
   plays: [],
   playsAt: 0,
+  settings: {}, // per session, how its next play begins and how its last one ended
   clock: null,
-  target: "",
-  drafts: new Map(), // per session, the controls as they stand while it has no play
+
+  session: null,
+  playId: null, // the play that was chosen, where a session has several
+  zoomed: null, // the first and last offset of the timeline, unless all of it is shown
   dragged: null, // the offset under the pointer, while the playhead is held
-  isStarting: false,
   selected: null, // the message whose payload is shown
   latest: null, // the message that the playhead passed last
+  isSending: false,
+  sendError: "",
+  sentByHand: new Set(),
 };
 
-const DRAFT = {
-  state: "ready",
-  offset: 0,
-  speed: 1,
-  loop: false,
-  follow_clock: false,
-  exclude_stream: [],
-};
 // The server tells its state ten times a second. In between, the playhead moves on by itself.
 const COAST_SECONDS = 0.25;
 const watchers = [];
@@ -48,26 +44,45 @@ export function watch(pick, show) {
   watcher();
 }
 
-export const playOf = (session) => state.plays.findLast((play) => play.session === session);
+export const isLive = (play) => !play.closed;
+export const isRunning = (play) => ["playing", "connecting"].includes(play?.state);
+export const playsOf = (session) =>
+  state.plays.filter((play) => play.session === session && isLive(play));
 
-/** The session's play, if it can still be steered. */
+/** The play that the player's controls steer. */
 export function livePlay() {
-  const play = playOf(state.session);
-  return play && !["failed", "stopped"].includes(play.state) ? play : null;
+  const plays = playsOf(state.session);
+  return plays.find(({ id }) => id === state.playId) ?? plays[0] ?? null;
 }
 
-export const controls = () => livePlay() ?? state.drafts.get(state.session) ?? DRAFT;
+const BEFORE_CONNECTING = { offset: 0, speed: 1, exclude_stream: [], where: [] };
 
-export function draft(changes) {
-  const { offset, speed, loop, exclude_stream } = controls();
-  state.drafts.set(state.session, { ...DRAFT, offset, speed, loop, exclude_stream, ...changes });
-  update({});
+export const settings = () =>
+  (Object.hasOwn(state.settings, state.session) && state.settings[state.session]) ||
+  state.overview?.default_settings ||
+  BEFORE_CONNECTING;
+export const controls = () => livePlay() ?? settings();
+export const shownPlay = () => livePlay() ?? settings().last;
+export const targetName = () => livePlay()?.target_name ?? settings().target;
+
+/** The topics that are off, or that the play does not hold. */
+export function offTopics() {
+  const { exclude_stream: off, stream: only = [] } = controls();
+  const isOff = (name) => off.includes(name) || (only.length > 0 && !only.includes(name));
+  return (state.outline?.topics ?? []).map(({ name }) => name).filter(isOff);
 }
 
-/** The topics that are off and still exist. */
-export const offTopics = () => controls().exclude_stream.filter((name) => topicNumber(name) >= 0);
 export const topicNumber = (name) =>
   state.outline?.topics.findIndex((topic) => topic.name === name) ?? -1;
+
+/** A query for the events that pass the filter. */
+export function filtered(values = {}) {
+  const query = new URLSearchParams(values);
+  for (const condition of controls().where) query.append("where", condition);
+  return query;
+}
+
+export const inView = () => state.zoomed ?? [0, state.outline?.length ?? 0];
 
 export function playhead() {
   const { offset, speed, state: playing } = controls();
@@ -84,9 +99,15 @@ export function onFrame(draw) {
   });
 }
 
-/** Answers and the websocket may overtake each other, so each play keeps its later state. */
+// Answers and the websocket may overtake each other, so of two states the later one is kept.
+const later = (heard, known) => (known?.as_of > heard.as_of ? known : heard);
+
 export function updatePlays(heard) {
-  const later = (play) =>
-    state.plays.find(({ id, as_of }) => id === play.id && as_of > play.as_of) ?? play;
-  update({ plays: heard.map(later), playsAt: performance.now() });
+  const known = (play) => state.plays.find(({ id }) => id === play.id);
+  update({ plays: heard.map((play) => later(play, known(play))), playsAt: performance.now() });
+}
+
+export function updateSettings(heard) {
+  const kept = Object.entries(heard).map(([name, it]) => [name, later(it, state.settings[name])]);
+  update({ settings: { ...state.settings, ...Object.fromEntries(kept) } });
 }

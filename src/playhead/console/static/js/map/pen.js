@@ -1,12 +1,8 @@
 // Lines, text and the map's grid on a canvas, sized in rem like the rest of the page.
 
-const [SEA, GRID, DIM] = ["#0c1a2b", "#8fc4ff14", "#7f92ad"];
+import { roundUp } from "../format.js";
 
-/** The first of 1, 2, 5, 10, 20 and so on that is at least `least`. */
-function roundUp(least) {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((value) => value >= least) ?? power;
-}
+const [SEA, GRID, DIM] = ["#0c1a2b", "#8fc4ff14", "#7f92ad"];
 
 export class Pen {
   constructor(context, projection) {

@@ -87,6 +87,9 @@ export class Painter extends Pen {
       this.outline(ALARM, 0.1, 1, [0.2, 0.3]);
       this.circle(pixel, 0.33);
       this.fill(ALARM);
+    } else if (track.isOld) {
+      this.circle(pixel, 0.22);
+      this.fill(colour, 0.5);
     } else if (track.is_fixed) {
       this.polygon(
         pixel,
@@ -133,7 +136,7 @@ export class Painter extends Pen {
     const named = [];
     for (const track of tracks
       .toSorted((a, b) => b.silence - a.silence)
-      .filter((it) => it.silence || !chained.has(it))) {
+      .filter((it) => it.silence || !(it.isOld || chained.has(it)))) {
       const pixel = this.at(track.last);
       const isTwin = ([topic, x, y]) =>
         topic !== track.topic && Math.hypot(x - pixel[0], y - pixel[1]) < this.rem;

@@ -32,12 +32,20 @@ function chainsOf(tracks) {
     .map((chain) => ({ name: stem(chain[0]), marks: chain }));
 }
 
+/** Where a topic's tracks all stop together, their sensor has left: none of them has gone silent. */
+function unwatched(tracks) {
+  const topics = Map.groupBy(tracks, (track) => track.topic);
+  return [...topics.values()].flatMap((all) => {
+    const heard = Math.max(...all.map((track) => track.last[0]));
+    const hasLeft = (track) => all.length > 1 && heard - track.last[0] <= track.silent_after;
+    return all.map((it) => (it.silence && hasLeft(it) ? { ...it, silence: 0, isOld: true } : it));
+  });
+}
+
 export function sceneAt(chart, offset, off) {
   const isOn = ({ topic }) => !off.includes(topic);
-  const tracks = chart.tracks
-    .filter(isOn)
-    .map((track) => trackAt(track, offset))
-    .filter(Boolean);
+  const begun = chart.tracks.filter(isOn).map((track) => trackAt(track, offset));
+  const tracks = unwatched(begun.filter(Boolean));
   const shapes = chart.shapes.filter((shape) => isOn(shape) && shape.offset <= offset);
   return { tracks, shapes, chains: chainsOf(tracks) };
 }

@@ -3,6 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.console.browser.driving import button, drag_playhead, reads, show
 from tests.standins import wait_until
 
 HOUR_MS = 3_600_000
@@ -11,24 +12,12 @@ TOKEN = "correct-horse/battery+staple="
 MARKUP = "<img src=x onerror=document.title='run'><b>bold</b>"
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def drag_playhead(page, share):
-    box = page.get_by_role("slider", name="Playhead").bounding_box()
-    page.mouse.move(box["x"] + 5, box["y"] + 5)
-    page.mouse.down()
-    page.mouse.move(box["x"] + share * box["width"], box["y"] + 5, steps=3)
-    page.mouse.up()
-
-
-def test_a_whole_exercise_reaches_kafka(serve, kafka, page):
+def test_a_whole_exercise_reaches_kafka(serve, broker, page):
     def received(count):
         expect(page.locator("#sent")).to_have_text(str(count))
-        return [(record.topic, record.json()["hour"]) for record in kafka.drain()]
+        return [(record.topic, record.json()["hour"]) for record in broker.drain()]
 
-    console = serve("--target", "kafka", *kafka.options)
+    console = serve("--target", "kafka", *broker.options)
     page.goto(console.url)
     expect(page.get_by_text("No scenarios yet")).to_be_visible()
 
@@ -50,7 +39,7 @@ def test_a_whole_exercise_reaches_kafka(serve, kafka, page):
     expect(page.locator("#message-list li")).to_have_count(5)
     button(page, "Play").click()
     assert received(1) == [("orders", 0)]
-    expect(page.locator("#target-name")).to_have_text(f"kafka {kafka.bootstrap_servers}")
+    expect(page.locator("#target-name")).to_have_text(f"kafka {broker.bootstrap_servers}")
 
     page.keyboard.press("Space")
     expect(page.locator("#state")).to_have_text("Paused")
@@ -139,7 +128,7 @@ def test_locked_faulty_and_disconnected_states(serve, page):
 
     console.write("drill/orders/2_Half.json", "{")
     expect(page.locator("#sessions")).to_contain_text("1 file with a fault")
-    expect(page.locator("#notices")).to_contain_text("orders/2_Half.json")
+    expect(page.locator("#faults")).to_contain_text("orders/2_Half.json")
 
     console.http.headers["authorization"] = f"Bearer {TOKEN}"
     console.post("/clock", timeElapsed=0, trialTimeSpeed=1)
@@ -155,3 +144,86 @@ def test_locked_faulty_and_disconnected_states(serve, page):
 def test_the_api_pages_need_no_network(console, page):
     page.goto(f"{console.url}api-docs/")
     expect(page.get_by_text("Play Session")).to_be_visible()
+
+
+def test_a_whole_play_by_keyboard(console, sent, page):
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    def tab_to(control, most):
+        for _ in range(most):
+            if control.evaluate("it => it === document.activeElement"):
+                break
+            press("Tab")
+        expect(control).to_be_focused()
+
+    session = console.record("keyboard", a=range(0, 30_000, 100))
+    page.goto(console.url)
+    expect(page.locator("#message-list li").first).to_be_visible()
+    tab_to(page.locator(".session", has_text=session), len(console.get("/sessions")) + 1)
+    press("Enter")
+    expect(button(page, "Play")).to_be_focused()
+    outline = button(page, "Play").evaluate("it => getComputedStyle(it).outline")
+    assert outline == "rgb(232, 238, 247) solid 2px"
+    press("Space")
+    reads(page, state="Playing", sent="1")
+    press("Space", "n", "Shift+ArrowRight", "n")
+    reads(page, state="Paused", sent="3")
+    assert sent("at") == [0, 100, 3100]
+
+    tab_to(speed := page.locator("#speeds button").nth(5), 10)
+    press("Enter")
+    expect(speed).to_have_attribute("aria-pressed", "true")
+    expect(speed).to_be_focused()
+    press("/", *"276500", "Enter")
+    expect(page.locator("#message-list li")).to_have_count(1)
+    tab_to(page.locator("#message-list button"), 6)
+    press("Enter")
+    expect(button(page, "Play from here")).to_be_visible()
+    tab_to(button(page, "Play from here"), 2)
+    press("Enter")
+    assert wait_until(lambda: sent("at")[3:])[0] == 700
+    press("s")
+    reads(page, state="Stopped")
+
+
+def test_the_map_zooms_by_button_key_and_touch(console, page, context):
+    def changes(act):
+        before = canvas.evaluate("it => it.toDataURL()")
+        act()
+        wait_until(lambda: canvas.evaluate("it => it.toDataURL()") != before)
+
+    def pinch():
+        touch, box = context.new_cdp_session(page), canvas.bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        for kind, reach in (("touchStart", 20), ("touchMove", 90)):
+            points = [{"id": 0, "x": x, "y": y}, {"id": 1, "x": x + reach, "y": y}]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    show(page, console, "03-loitering-critical-infra")
+    canvas = page.locator("canvas")
+    wait_until(lambda: canvas.evaluate("it => it.width") > 300)
+    changes(button(page, "Zoom the map in").click)
+    changes(lambda: canvas.press("-"))
+    changes(pinch)
+    assert "03-loitering-critical-infra" not in console.get("/settings")
+
+
+def test_a_sensor_that_leaves_raises_no_alarm_for_what_it_saw(console, page):
+    def reports(topic, **last_seconds):
+        lines = (
+            json.dumps(
+                {"timestamp": 1742275800 + at, "name": name, "lat": 57 + at / 1e3, "lon": 19}
+            )
+            for name, last in last_seconds.items()
+            for at in range(0, last, 5)
+        )
+        console.write(f"leaving/{topic}.ndjson", "\n".join(lines))
+
+    reports("ais", Tern=600, Gull=100)
+    reports("drone", one=100, two=95, three=100)
+    console.settle("leaving")
+    console.set("leaving", offset=500)
+    show(page, console, "leaving")
+    expect(page.locator("#silent li")).to_have_text([re.compile("^Gull silent on ais")])

@@ -4,10 +4,10 @@ They differ once a play has a window, only some topics, shortened silences or a 
 Callers see the scenario's alone, which is a message's `timestampMsec` in seconds.
 """
 
-from playhead.console.messages import event_at
 from playhead.console.snapshot import Snapshot
 from playhead.core.times.time_format import SECOND
 from playhead.order.schedule import Schedule
+from playhead.play.commands import Seek
 
 _ROUNDING = 1e-6
 
@@ -24,18 +24,19 @@ class OffsetMap:
         if not schedule.options.max_gap:
             return passes, self._snapshot.offset_of(timeline.origin) + within
         index = min(schedule.position_at(within), len(timeline) - 1)
-        return passes, self._event_offset(index) - (schedule.offset_at(index) - within)
+        silence = schedule.offset_at(index) - within
+        return passes, self._snapshot.offset_of(self._time_of(index)) - silence
 
-    def in_play(self, passes: int, offset: float) -> tuple[int, float]:
-        """The position and the play offset of a scenario offset."""
-        timeline, time = self._timeline, self._snapshot.time_at(offset)
-        index = timeline.position_at(time)
-        position = passes * len(timeline) + index
-        if index == len(timeline):
-            return position, self._schedule.offset_at(position - 1)
-        before = self._schedule.offset_at(position - 1) if index else passes * self._schedule.period
-        silence = (int(event_at(timeline, index)["time"]) - time) / SECOND
-        return position, max(self._schedule.offset_at(position) - silence, before)
+    def seek_to(self, offset: float) -> Seek:
+        """The command that goes to a scenario offset, which may lie in a silence."""
+        schedule, time = self._schedule, self._snapshot.time_at(offset)
+        index = self._timeline.position_at(time)
+        if index == len(self._timeline):
+            return Seek(schedule.length, index)
+        before = schedule.offset_at(index - 1) if index else 0.0
+        silence = (self._time_of(index) - time) / SECOND
+        return Seek(max(schedule.offset_at(index) - silence, before), index)
 
-    def _event_offset(self, index: int) -> float:
-        return self._snapshot.offset_of(int(event_at(self._timeline, index)["time"]))
+    def _time_of(self, index: int) -> int:
+        span = self._timeline.span_at(index)
+        return int(span.times[index - span.position])

@@ -1,9 +1,9 @@
 // The payload of the selected message, or else of the one that the playhead passed last.
 
-import { seekMessage, send } from "./actions.js";
-import { request } from "./api.js";
-import { byId, setText, span } from "./dom.js";
-import { state, watch } from "./store.js";
+import { playFrom, send } from "../actions.js";
+import { request } from "../api.js";
+import { byId, el, setText, span } from "../dom.js";
+import { state, watch } from "../store.js";
 
 const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s"{}[\],:]+/g;
 const MOST_TOKENS = 20_000;
@@ -54,9 +54,22 @@ function pretty(message) {
   return isCut ? [...nodes, "\n… Only its beginning is shown. It is sent whole."] : nodes;
 }
 
+/** A value that is not text, such as a key that is an object, is shown as its JSON. */
+const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+function envelope({ key, headers, place }) {
+  const row = (name, text, className = "") => [el("dt", { className }, name), el("dd", {}, text)];
+  return [
+    ...row("From", place),
+    ...(key === null ? [] : row("Key", asText(key))),
+    ...headers.flatMap(([name, value]) => row(name, asText(value), "field")),
+  ];
+}
+
 function display(message, nodes) {
   shown = message;
   setText(byId("payload-title"), message?.label ?? "Payload");
+  byId("envelope").replaceChildren(...(message ? envelope(message) : []));
   byId("payload-text").replaceChildren(...nodes);
   // During a play the latest message changes under the pointer, so only a chosen one is offered.
   byId("seek-here").hidden = byId("send-one").hidden =
@@ -68,7 +81,7 @@ async function show() {
   if (isReading) return;
   isReading = true;
   const [message, { selected }] = [wanted(), state];
-  const text = request("GET", `/messages/${message.id}`).then((response) => response.text());
+  const text = request("GET", `/messages/${message.id}`).then((it) => it.text());
   display(message, await text.then(pretty, (error) => [error.message]));
   if (!state.selected) await new Promise((resolve) => setTimeout(resolve, REST_MS));
   isReading = false;
@@ -76,5 +89,9 @@ async function show() {
 }
 
 watch(() => [wanted()?.id, state.selected], show);
-byId("seek-here").onclick = () => seekMessage(shown.id);
-byId("send-one").onclick = () => send([shown.id]);
+watch(
+  () => [state.isSending],
+  (isSending) => (byId("send-one").ariaDisabled = isSending),
+);
+byId("seek-here").onclick = () => playFrom(shown);
+byId("send-one").onclick = (click) => send([shown.id], click);
