@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from playhead.core.text import counted, human_duration, listing
+from playhead.core.text import counted, flag, human_duration, listing
 from playhead.inspection.demand import Demand
 from playhead.inspection.facts import ColumnFacts, Facts, StreamFacts
 from playhead.inspection.overview import Overview
@@ -51,7 +51,7 @@ def _summary(facts: Facts, shortens_silences: bool) -> dict[str, str]:
         lines["Longest silence"] = f"{human_duration(silence.seconds)}, from {silence.start}"
         wait = silence.seconds / (facts.replay.speed or 1)
         if wait >= _LONG_WAIT_SECONDS and not shortens_silences:
-            lines[""] = "In a paced replay, --max-gap shortens it."
+            lines[""] = f"In a paced replay, {flag('max_gap')} shortens it."
     if facts.skipped:
         lines["Skipped"] = f"{counted(facts.skipped, 'bad record')}, kept in {facts.rejects_file}"
     if facts.files_outside_window:
@@ -135,7 +135,7 @@ def _demand(demand: Demand) -> dict[str, str]:
         return {
             "Takes": takes,
             "Event Hubs": f"{on_one_unit} a pass on 1 throughput unit",
-            "": "For a peak and the units it needs, add --pace or --max-rate.",
+            "": f"For a peak and the units it needs, add {flag('pace')} or {flag('max_rate')}.",
         }
     events, size = demand.peak_events_per_second or 0, demand.peak_bytes_per_second or 0
     beyond = f", more than the Standard tier's {_STANDARD_TIER_UNITS}"
@@ -166,7 +166,7 @@ def list_page(overviews: Sequence[Overview]) -> Page:
             page.line((f"  {listing(overview.streams, 8)}", "cyan"))
         page.line()
     total = counted(len(overviews), "scenario")
-    page.line((f"{total}. For more: playhead inspect --scenario ID", "dim"))
+    page.line((f"{total}. For more: playhead inspect {flag('scenario')} ID", "dim"))
     return page
 
 
