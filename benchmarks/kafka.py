@@ -61,7 +61,9 @@ def _sending(bench: Bench, broker: Broker, events: int) -> Iterator[Row]:
             "script": partial(trial, script(folder), events),
         }
     )
-    yield _row("Kafka, first run", events, used["first run"], "json and produce()", used["script"], 5)
+    yield _row(
+        "Kafka, first run", events, used["first run"], "json and produce()", used["script"], 5
+    )
     yield _row("Kafka, cached", events, used["cached"], "kcat", used["kcat"], 0.7, aim=1)
 
 
@@ -102,7 +104,15 @@ def _tagged(bench: Bench, folder: Path) -> Path:
 
 
 def _row(
-    work: str, events: int, ours: Usage, rival: str, theirs: Usage, must: float, aim: float | None = None
+    work: str,
+    events: int,
+    ours: Usage,
+    rival: str,
+    theirs: Usage,
+    must: float,
+    aim: float | None = None,
 ) -> Row:
     rate, their_rate = (f"{events / it.seconds:,.0f} events/s" for it in (ours, theirs))
-    return Row(work, rate, f"{rival}: {their_rate}", theirs.seconds / ours.seconds, must=must, aim=aim)
+    return Row(
+        work, rate, f"{rival}: {their_rate}", theirs.seconds / ours.seconds, must=must, aim=aim
+    )

@@ -12,8 +12,8 @@ from playhead.read.formats.envelopes.topic_log import TOPIC_LOG
 from playhead.read.formats.envelopes.unknown import with_payload_option
 from playhead.read.formats.json_documents import JSON, NDJSON
 from playhead.read.formats.parquet import PARQUET
+from playhead.read.formats.statistics import parquet_time_range
 from playhead.read.records import Format
-from playhead.read.statistics import parquet_time_range
 
 _MESSAGES = {
     "recording": RECORDING,
