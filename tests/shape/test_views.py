@@ -61,7 +61,7 @@ def test_any_position_of_any_view_holds_the_same_event(scenario, any_memory, see
     assert (times - timeline.origin) / 1e9 == pytest.approx(
         [it.offset for it in first_pass], abs=1e-6
     )
-    assert timeline.last == times[-1]
+    assert (timeline.origin, timeline.last) == (fresh().window.timeline.origin, times[-1])
     for time in [*chance.sample(times.tolist(), 5), times[0] - 1, times[-1], times[-1] + 1]:
         assert timeline.position_at(time) == times.searchsorted(time)
     for position in chance.sample(range(len(timeline)), 5):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from playhead.core.options import Location, Options, PaceOptions, Positive
+from playhead.core.options import Location, Options, Positive
 from playhead.core.text import shortened
 
 _LAPS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
@@ -49,6 +49,3 @@ class LapsOptions(Options):
         description="even plays a lap number every 90 s of race time; "
         "recorded plays each lap at the time it ended.",
     )
-
-    def pace_options(self) -> PaceOptions:
-        return PaceOptions.model_validate({"pace": "accelerated", "speed": self.speed})

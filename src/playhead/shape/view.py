@@ -57,10 +57,9 @@ class View(Timeline):
     """The events of a source in another order or number. Nothing of it is stored."""
 
     def __init__(self, source: Timeline) -> None:
-        super().__init__(
-            source.catalogue, source.runs, source.origin if source.has_own_origin else None
-        )
-        self.source, self.last = source, source.last
+        super().__init__(source.catalogue, source.runs)
+        self.source, self.first, self.last = source, source.first, source.last
+        self.origin, self.has_own_origin = source.origin, source.has_own_origin
         self._counts = source.counts()
 
     def over(self, source: Timeline) -> Timeline:
