@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from playhead.cli.app import COMMANDS
-from playhead.cli.replay import replay_command
 from playhead.read.scenarios import BUNDLED
+from tools import reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -28,7 +27,9 @@ def code_blocks(*languages):
 
 def commands():
     for code in code_blocks("sh", ""):
-        yield from re.findall(r"(?m)^ *playhead ([^>#\n]+)", re.sub(r" \\\n +", " ", code))
+        yield from re.findall(
+            r"(?m)^ *playhead ((?:'[^'\n]*'|[^>#|\n])+)", re.sub(r" \\\n +", " ", code)
+        )
 
 
 def flags_of(command):
@@ -73,7 +74,7 @@ def test_a_command_works(command, playhead, request):
         arguments += ["--duration", "100ms"]
     if arguments[0] == "laps" and "--speed" not in arguments:
         arguments += ["--speed", "9000"]
-    done = playhead(*arguments)
+    done = playhead(*arguments, env={"PLAYHEAD_MASK_KEY": "a key for the examples"})
     assert done.returncode == 0, done.stderr
     assert done.stdout or re.search("Sent [1-9]", done.stderr)
 
@@ -90,9 +91,8 @@ def test_a_program_works(code, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-def test_the_reference_has_every_command_and_every_option_of_replay():
-    named = set(re.findall(r"`([\w-]+)`", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
-    assert {*COMMANDS, *flags_of(replay_command)} - named == set()
+def test_the_reference_is_that_of_todays_options():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

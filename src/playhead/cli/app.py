@@ -5,34 +5,36 @@ import logging
 import os
 import signal
 import sys
+from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from cyclopts import App, CycloptsError, UnusedCliTokensError
+from cyclopts import App, CycloptsError, UnknownOptionError, UnusedCliTokensError
 
 from playhead.core.errors import BadInput, PlayheadError, ReaderGone
 from playhead.core.secrets import redact, refuse_shared_keys
-from playhead.core.text import counted, printable
+from playhead.core.text import counted, printable, shortened
 from playhead.deployments.environment import NO_TELEMETRY
 
 INTERRUPTED = 130
 
 # Each is the function of that name in the module of that name, with "_command" after it.
 COMMANDS = {
-    "demo": "Run a bundled scenario as a Prefect flow, with no account and no network.",
-    "up": "Start Prefect, a worker, the deployments and the console.",
-    "replay": "Replay a scenario in this process, with no Prefect.",
-    "record": "Record a Kafka topic or an event hub as a scenario.",
-    "verify": "Read a target back, and check that a replay arrived.",
-    "submit": "Start a replay as a flow run, and follow it.",
-    "connect": "Save a target as a Prefect block, and turn its schedules on.",
-    "backfill": "Send what a target does not have yet, as a flow run, and follow it.",
-    "deploy": "Install the deployments into your own Prefect.",
-    "serve": "Steer replays from a web console, over REST or on a websocket.",
-    "laps": "Replay a race lap by lap.",
+    "demo": "See a replay run as a Prefect flow. It needs no account and no network.",
     "list": "List the scenarios.",
     "inspect": "Show what a scenario holds, and what replaying it would take.",
-    "kql": "Print the KQL tables and the routing for a scenario.",
+    "replay": "Replay a scenario in this process, with no Prefect.",
+    "verify": "Read a target back, and check that a replay arrived.",
+    "record": "Record a Kafka topic or an event hub as a scenario.",
     "doctor": "Check the identity, network and permission for a target.",
+    "serve": "Steer replays from a web console, over REST or on a websocket.",
+    "up": "Start Prefect, a worker, the deployments and the console.",
+    "deploy": "Install the deployments into your own Prefect.",
+    "connect": "Save a target as a Prefect block, and turn its schedules on.",
+    "submit": "Start a replay as a flow run, and follow it.",
+    "backfill": "Send what a target does not have yet, as a flow run.",
+    "kql": "Print the KQL tables and the routing for a scenario.",
+    "laps": "Replay a race lap by lap.",
+    "completion": "Print the script for Tab completion in a shell.",
 }
 
 
@@ -42,7 +44,7 @@ def _version() -> str:
     return version("playhead")
 
 
-def _app(arguments: list[str]) -> App:
+def all_commands(named: str = "") -> App:
     app = App(
         name="playhead",
         help="Replay recorded events as if they were happening now.\n\n"
@@ -54,9 +56,7 @@ def _app(arguments: list[str]) -> App:
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         # A command that is named brings its own help. The list needs only the summary.
-        listed: dict[str, Any] = (
-            {} if arguments[:1] == [name] else {"help": summary, "sort_key": order}
-        )
+        listed: dict[str, Any] = {} if name == named else {"help": summary, "sort_key": order}
         app.command(f"playhead.cli.{name}:{name}_command", name=name, **listed)
     return app
 
@@ -87,11 +87,23 @@ def _with_speed_as_flag(arguments: list[str]) -> list[str]:
     return arguments
 
 
+def _unknown(error: UnknownOptionError, command: str) -> BadInput:
+    typed = (error.token.keyword or error.token.value).partition("=")[0]
+    word, known = typed.lstrip("-"), [argument.name[2:] for argument in error.argument_collection]
+    near = [it for it in known if word in it.split("-")] or get_close_matches(word, known, 1, 0.76)
+    advice = f"`playhead {command * (command in COMMANDS)} --help` lists them."
+    suggested = " or ".join(f"--{name}" for name in near[:3])
+    return BadInput(
+        f"There is no option {shortened(redact(typed))}. "
+        + (f"Did you mean {suggested}?" if near else advice)
+    )
+
+
 def _run(arguments: list[str]) -> int:
     try:
         refuse_shared_keys(arguments)
         try:
-            code = _app(arguments)(
+            code = all_commands(*arguments[:1])(
                 _with_speed_as_flag(arguments), print_error=False, exit_on_error=False
             )
         except UnusedCliTokensError as error:
@@ -101,6 +113,8 @@ def _run(arguments: list[str]) -> int:
                 f"No option takes {words} of the command. Each value follows its flag, as in "
                 "--scenario NAME, and a value with spaces needs quotes."
             ) from None
+        except UnknownOptionError as error:
+            raise _unknown(error, arguments[0]) from None
         except CycloptsError as error:
             error.verbose = False
             raise BadInput(redact(str(error))) from None

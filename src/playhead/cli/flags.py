@@ -6,17 +6,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from keyword import iskeyword
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_origin
 
 from cyclopts import App, Group, Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from playhead.cli.help import Fields, arranged, choices_of, description, value_name
 from playhead.core.options import validated
 from playhead.core.text import flag
 
 Model = TypeVar("Model", bound=BaseModel)
-Fields = Mapping[str, FieldInfo]
 
 
 @dataclass(frozen=True)
@@ -40,18 +40,22 @@ def command(
     groups: Mapping[str, type[BaseModel] | Fields],
 ) -> Callable[[Callable[[CliInput], int | None]], App]:
     """Make a command of a function, with the flags of these models under these headings."""
-    fields: dict[str, tuple[FieldInfo, Group]] = {}
-    for order, (heading, model) in enumerate(groups.items()):
-        group = Group(heading, sort_key=order)
-        for name, field in (model if isinstance(model, Mapping) else model.model_fields).items():
-            fields.setdefault(name, (field, group))
+    shown = arranged(
+        {k: v if isinstance(v, Mapping) else v.model_fields for k, v in groups.items()}
+    )
+    headings = {heading: Group(heading, sort_key=order) for order, heading in enumerate(shown)}
+    fields = {name: field for group in shown.values() for name, field in group.items()}
 
     def decorate(function: Callable[[CliInput], int | None]) -> App:
         def run(**flags: Any) -> int | None:
             stated = {name.rstrip("_"): value for name, value in flags.items() if value is not None}
-            return function(CliInput(stated, _settings({k: v for k, (v, _) in fields.items()})))
+            return function(CliInput(stated, _settings(fields)))
 
-        parameters = [_parameter(name, field, group) for name, (field, group) in fields.items()]
+        parameters = [
+            _parameter(name, field, headings[heading])
+            for heading, group in shown.items()
+            for name, field in group.items()
+        ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         name, doc = function.__name__.removesuffix("_command"), inspect.getdoc(function)
@@ -64,16 +68,12 @@ def _parameter(name: str, field: FieldInfo, group: Group) -> inspect.Parameter:
     """Values stay text here. The model converts them, so every interface has the same errors."""
     origin = get_origin(field.annotation)
     kind: Any = bool if field.annotation is bool else list[str] if origin is list else str
-    notes = [field.description or ""]
-    if origin is Literal:
-        notes.append(f"[{', '.join(map(str, get_args(field.annotation)))}]")
-    if field.default and not field.is_required():
-        default = field.default
-        notes.append(f"Default: {f'{default:g}' if isinstance(default, float) else default}.")
+    choices = choices_of(field)
     shown = Parameter(
         name=flag(name),
-        metavar=name.rpartition("_")[2].upper(),
-        help=" ".join(notes),
+        metavar=value_name(name, field),
+        help=description(name, field),
+        completer=(lambda _: choices) if choices else None,
         group=group,
         negative=(),
         show_default=False,

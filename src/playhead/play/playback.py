@@ -7,15 +7,15 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace, TracebackType
-from typing import Any, Self
+from types import TracebackType
+from typing import Self
 
 from msgspec.structs import replace as with_changes
 
 from playhead.core.credentials import SignIn, default_chain
 from playhead.core.options import RetryOptions
 from playhead.order.schedule import Schedule
-from playhead.play import commands, preflight
+from playhead.play import preflight
 from playhead.play.checkpoint import (
     Checkpoint,
     CheckpointStore,
@@ -65,7 +65,7 @@ class Playback:
         self._timer, self._paused, self._linger = timer or SystemTimer(), paused, linger
         self._abandon, self._open, self._done = (threading.Event() for _ in range(3))
         budget = (retry or schedule.timeline.catalogue.options).retry_budget or math.inf
-        self.retrier, self._claim = Retrier(budget, self._abandon), ExitStack()
+        self._retrier, self._claim = Retrier(budget, self._abandon), ExitStack()
         self._handover = threading.Lock()  # of the open sink, which `close` may overtake
         self._connection = connection
         self._sink: Sink | None = None
@@ -130,7 +130,7 @@ class Playback:
 
     def _status_at(self, cursor: Cursor) -> Status:
         backlog = self._delivery.backlog() if self._delivery else Backlog(owed_since=self._began)
-        return status_of(cursor, backlog, self.retrier, self._timer.now())
+        return status_of(cursor, backlog, self._retrier, self._timer.now())
 
     def wait(self, seconds: float | None = None) -> bool:
         """Whether the play is over, after waiting that long for it."""
@@ -140,26 +140,6 @@ class Playback:
         """Or until the play is over, as when the target cannot be opened."""
         while not (self._open.wait(0.02) or self._done.is_set()):
             pass
-
-    @property
-    def player(self) -> Any:
-        def do(command: Command) -> Status:
-            return self.obey(command).result()
-
-        count = len(self.schedule.timeline)
-        return SimpleNamespace(
-            status=self.status,
-            pause=lambda: do(commands.Pause()),
-            resume=lambda: do(commands.Resume()),
-            step=lambda: do(commands.Step()),
-            stop=lambda: do(Stop()),
-            set_speed=lambda speed: do(commands.Speed(speed)),
-            seek=lambda at, offset=None: do(commands.Seek(offset, at % count)),
-            follow=lambda offset, speed: do(commands.Follow(offset, speed)),
-            mute=lambda streams: do(commands.Mute(tuple(streams))),
-            set_loop=lambda loop: do(commands.Loop(loop)),
-            send=lambda at: do(commands.Send(at)),
-        )
 
     @property
     def wants_saving(self) -> bool:
@@ -236,7 +216,7 @@ class Playback:
                 if self._connection
                 else self.target.open
             )
-            sink = self.retrier.call(lambda: open_sink(opening), OPENING_BUDGET)
+            sink = self._retrier.call(lambda: open_sink(opening), OPENING_BUDGET)
             self._attach(sink)
         except BaseException as error:
             if not isinstance(error, Abandoned):
@@ -270,7 +250,7 @@ class Playback:
             self._delivery = Delivery(
                 sink,
                 len(schedule.timeline.catalogue.streams),
-                self.retrier,
+                self._retrier,
                 self._timer,
                 RateCap(options.max_rate, ramp, began) if options.max_rate else None,
                 self._player.delivery_changed,

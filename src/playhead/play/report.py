@@ -118,7 +118,9 @@ def blank_report(schedule: Schedule, target: str, outcome: Outcome) -> Report:
         target,
         outcome,
         time_range(schedule.window.timeline),
-        f"events from {time_range(whole)}" if whole else "no events",
+        f"events from {time_range(whole)}"
+        if whole
+        else "no events" + " that the filter keeps" * bool(catalogue.removed),
         catalogue.skipped,
         catalogue.rejects_file,
     )
