@@ -152,6 +152,16 @@ class Hub(HubAddress):
         """Close every connection now, as the service does with idle ones."""
         self._run(self._close_idle(0))
 
+    def end_sessions(self):
+        """End each reader's session, and leave its connection open."""
+
+        async def end():
+            for reader in self.readers:
+                reader.link.session.close()
+                reader.connection.flush()
+
+        self._run(end())
+
     def stop_listening(self):
         async def stop():
             self._server.close()

@@ -80,7 +80,7 @@ class HubConnection(asyncio.Protocol):
         while event := self._collector.peek():
             self._handle(event)
             self._collector.pop()
-        self._flush()
+        self.flush()
         self.deliver_soon()
 
     def deliver_soon(self):
@@ -97,7 +97,7 @@ class HubConnection(asyncio.Protocol):
 
     def throw_off(self, link, condition, description):
         _detach(link, condition, description)
-        self._flush()
+        self.flush()
 
     @property
     def is_open(self):
@@ -111,9 +111,9 @@ class HubConnection(asyncio.Protocol):
             "amqp:connection:forced", "The connection was inactive for more than the allowed time."
         )
         self._connection.close()
-        self._flush()
+        self.flush()
 
-    def _flush(self):
+    def flush(self):
         while (size := self._engine.pending()) > 0:
             self._output += self._engine.peek(size)
             self._engine.pop(size)
@@ -127,7 +127,7 @@ class HubConnection(asyncio.Protocol):
         def run():
             if self._engine and self.is_open:
                 action(*args)
-                self._flush()
+                self.flush()
 
         self._loop.call_later(seconds, run)
 

@@ -200,7 +200,8 @@ def test_offsets_are_found_by_time(hub):
     assert list(found[1].values()) == [6, 0, 0, 0]
 
 
-def test_it_follows_the_end_and_goes_on_after_a_broken_connection(hub):
+@pytest.mark.parametrize("cut", [Hub.close_connections, Hub.end_sessions])
+def test_it_follows_the_end_and_goes_on_after_it_is_cut_off(hub, cut):
     produce(hub, 2)
     with reading(eventhub(hub)) as reader:
         fetches = reader.read({FIRST: 2})
@@ -210,7 +211,7 @@ def test_it_follows_the_end_and_goes_on_after_a_broken_connection(hub):
         fetched = next(filter(None, fetches))
         assert fetched.offsets == [2]
         assert before - 10**6 <= fetched.times[0] <= time.time_ns()
-        hub.close_connections()
+        cut(hub)
         with pytest.raises(PassingError):
             list(fetches)
         assert [row[0] for row in read(reader, {FIRST: 1})] == [1, 2]

@@ -91,6 +91,27 @@ def test_urls_that_differ_in_the_query_are_two_targets(kind, http_server, tmp_pa
     assert SECRET not in str(refusal.value) + (tmp_path / "position").read_text()
 
 
+def test_a_checkpoint_of_version_1_is_known_by_the_url_without_its_query(http_server, tmp_path):
+    # As version 0.1.0 wrote it, but for the port.
+    stored = {
+        "version": 1,
+        "scenario": "01-ais-dark-near-cable",
+        "events": 41,
+        "fingerprint": "4c9cff2bd9d839eaf4c5883158ca3012",
+        "target": f"eventstream {http_server.url}",
+        "retiming": {"mode": "off", "shift_ns": 0, "salt": 0},
+        "position": 41,
+        "skipped": 0,
+    }
+    (tmp_path / "position").write_text(json.dumps(stored))
+    report = api.send(
+        schedule_of(stored["scenario"], stream=["ais"], end="+1m"),
+        EventstreamTarget(endpoint_url=f"{http_server.url}?sig={SECRET}"),
+        store=api.CheckpointFile(str(tmp_path / "position")),
+    )
+    assert (report.outcome, http_server.requests) == ("already finished", [])
+
+
 def test_a_header_makes_another_target_unless_it_is_a_token():
     def identity(*header):
         return HttpTarget(endpoint_url="https://standin.test/in", header=header).identity

@@ -9,7 +9,7 @@ _INDENT = " " * 25
 
 @command({"Target": TARGET_FLAGS})
 def doctor_command(given: CliInput) -> int:
-    """Check the identity, network and permission for a target. No event is sent.
+    """Check the identity, the network, and the rights to send and to read. No event is sent.
 
     It takes the target options of replay, and exits with 1 if a check fails.
 

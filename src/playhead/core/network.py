@@ -18,7 +18,6 @@ from playhead.core.text import human_duration, shortened
 Result = TypeVar("Result")
 
 CONNECT_SECONDS, SEND_SECONDS = 20.0, 30.0
-UNTRUSTED = "If it is signed by an authority of your own, name that with --ca-file PEM."
 # As websocket-client and http.client word it.
 _PROXY_STATUS = re.compile(r"(?:failed CONNECT via proxy status|Tunnel connection failed): (\d{3})")
 

@@ -24,6 +24,7 @@ _FINAL: dict[str, tuple[Words, ...]] = {
     "amqp:not-allowed": ("Check the hub's settings",),
     "amqp:not-implemented": ("Check the hub's settings",),
     "com.microsoft:argument-error": ("Check the hub's settings, and whether it was made anew",),
+    "com.microsoft:argument-out-of-range": ("Check whether the hub was made anew",),
     "amqp:link:message-size-exceeded": ("Run it again, so that the limit is read anew",),
     "amqp:link:stolen": ("Another reader owns this consumer group. ", *_OWN_GROUP),
 }

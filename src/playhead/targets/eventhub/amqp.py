@@ -6,7 +6,7 @@ bytes. The SDK's decoder gives bytes for text and a number for a time; this one 
 
 import struct
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -18,7 +18,9 @@ import pyarrow.compute as pc
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.core.headers import HeaderValue, header_bytes
+from playhead.core.text import EPOCH
 
+MILLISECOND = timedelta(milliseconds=1)
 PARTITION_KEY = "x-opt-partition-key"
 SHORT_DATA = b"\x00\x53\x75\xa0"  # a data section with a 1-byte length
 
@@ -26,7 +28,6 @@ _ANNOTATIONS, _PROPERTIES, _DATA, _SEQUENCE, _VALUE = 0x72, 0x74, 0x75, 0x76, 0x
 _LONG_DATA = 0x005375B0 << 32  # and with a 4-byte length
 _NO_BODY = b"\x00\x53\x77\x40"  # a value section that holds null
 _BINARY, _TEXT, _SYMBOL, _TIME = 0xA0, 0xA1, 0xA3, 0x83
-_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 
 def encode_value(value: HeaderValue) -> bytes:
@@ -46,7 +47,7 @@ def encode_value(value: HeaderValue) -> bytes:
         case float():
             return struct.pack(">Bd", 0x82, value)
         case datetime():
-            return struct.pack(">Bq", _TIME, (value - _EPOCH) // _MILLISECOND)
+            return struct.pack(">Bq", _TIME, (value - EPOCH) // MILLISECOND)
     return b"\x40"
 
 
@@ -120,7 +121,7 @@ def decode_message(data: bytes) -> tuple[dict[str, Any], dict[str, HeaderValue],
 def _time(raw: bytes) -> datetime | int:
     milliseconds = int.from_bytes(raw, signed=True)
     try:
-        return _EPOCH + milliseconds * _MILLISECOND
+        return EPOCH + milliseconds * MILLISECOND
     except OverflowError:
         return milliseconds
 

@@ -47,7 +47,8 @@ def _reading(target: HubTarget, sign_in: SignIn, sending: Finding) -> Finding:
     try:
         HubReader(target, sign_in).close()
     except PlayheadError as error:
-        why = "It is refused as sending is." if str(error) == sending.text else str(error)
+        is_known = str(error).splitlines()[0] in sending.text
+        why = "It is refused in the same words as sending." if is_known else str(error)
         return Finding("Reading", "warning", f"Only recording and verifying need to read.\n{why}")
     return Finding("Reading", "ok", f"A reader may attach in the group {target.consumer_group}.")
 

@@ -133,9 +133,8 @@ class Receiver(Link):
             if messages:
                 fitting = _AHEAD_BYTES // max(map(len, messages))
                 self._credit = max(_LEAST_CREDIT, min(fitting, 4 * self._credit, _MOST_CREDIT))
-            else:
-                self.connection.check()
-                self._link.get_state()
+            elif not self.is_open:
+                raise self.connection.failure or self._link._error or ConnectionError
             if self.is_open and self._link.current_link_credit <= self._credit // 2:
                 self._link.flow(link_credit=self._credit)
         return messages

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from playhead.core.credentials import SignIn
 from playhead.core.headers import Headers, header_bytes
 from playhead.core.hub_messages import from_properties
+from playhead.core.text import EPOCH
 from playhead.targets.eventhub import amqp
 from playhead.targets.eventhub.access import Access
 from playhead.targets.eventhub.links import Receiver
@@ -17,7 +18,6 @@ from playhead.targets.reader import Extent, Fetched, Partition, Reader
 _QUIET_SECONDS = 0.25
 # After so long without a message, what is still awaited may have been taken by retention.
 _RECHECK_SECONDS = 2.0
-_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 _NO_STOP = 2**63
 
 
@@ -57,7 +57,7 @@ class HubReader(Reader):
             for it, extent, last in described
             if extent.first < extent.end and last >= wanted
         }
-        after = dict.fromkeys(stop, _EPOCH + (wanted - 1) * _MILLISECOND)
+        after = dict.fromkeys(stop, EPOCH + (wanted - 1) * amqp.MILLISECOND)
         for fetched in filter(None, self._read(after, stop)):
             for offset, enqueued in zip(fetched.offsets, fetched.times, strict=True):
                 if enqueued >= wanted * 1_000_000:
@@ -68,13 +68,13 @@ class HubReader(Reader):
     def read(
         self, start: Mapping[Partition, int], stop: Mapping[Partition, int] | None = None
     ) -> Iterator[Fetched | None]:
-        extents = self.extents()
+        firsts = dict.fromkeys(start, 0) | {it: held.first for it, held in self.extents().items()}
         stops = {it: _NO_STOP if stop is None else stop[it] for it in start}
         # The hub refuses to start past its last event, so the start is given as "after".
         after = {
-            it: first - 1 if first > extents[it].first else -1
+            it: first - 1 if first > firsts[it] else -1
             for it, first in start.items()
-            if max(first, extents[it].first) < stops[it]
+            if max(first, firsts[it]) < stops[it]
         }
         yield from self._read(after, stops)
 
@@ -145,7 +145,7 @@ def _decoded(partition: Partition, messages: list[bytes], stop: int) -> tuple[Fe
         sent_key = annotations.get("x-opt-kafka-key", annotations.get(amqp.PARTITION_KEY))
         key, recorded = from_properties(header_bytes(sent_key), properties)
         offsets.append(offset)
-        times.append((annotations["x-opt-enqueued-time"] - _EPOCH) // _MILLISECOND * 1_000_000)
+        times.append((annotations["x-opt-enqueued-time"] - EPOCH) // amqp.MILLISECOND * 1_000_000)
         keys.append(key)
         payloads.append(body)
         headers.append(recorded or None)

@@ -38,7 +38,6 @@ class HubSink(Sink):
             # A hub that is silent on its partitions may still take events by key.
             with suppress(Refused), self._access.explaining():
                 self.partitions = connection.partition_ids()
-            self.is_by_key |= not self.partitions
             self.lanes = len(self.partitions) or _LANES_BY_KEY
             self._attach(*range(self.lanes))
         except BaseException:
@@ -49,13 +48,14 @@ class HubSink(Sink):
         self._stored: list[set[str | None]] = [set() for _ in range(self.lanes)]
 
     def _attach(self, *lanes: int) -> None:
-        is_by_key = self.is_by_key
+        is_by_key = self.is_by_key or not self.partitions
         try:
             self._attach_as(is_by_key, lanes)
         except Refused:
             if is_by_key:
                 raise
-            self._attach_as(True, lanes)
+            self._attach_as(is_by_key := True, lanes)
+        if is_by_key:
             self._go_by_key()
 
     def _attach_as(self, is_by_key: bool, lanes: tuple[int, ...]) -> None:
