@@ -4,7 +4,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.engine.support import at, ndjson, replay, timed, with_fixtures
+from tests.engine.support import START_NS, at, ndjson, replay, schedule_of, timed, with_fixtures
 
 
 def ids(folder, **options):
@@ -70,3 +70,41 @@ def test_a_replay_of_a_replay_gets_new_control_fields(scenario):
     assert (second["_stream"], second["_scenario"], second["n"]) == ("b", "demo", 0)
     assert second["_event_id"] != first[0]["_event_id"]
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", second["_emit_ts"])
+
+
+def varied_files():
+    """Repeats at a crowded instant, disorder, mended lines, a table and many small files."""
+    crowd = [{"timestamp": at(5), "v": number * number % 9973} for number in range(40_000)]
+    odd = f' {{"timestamp": "{at(2)}", "v": NaN, "_stream": "old"}} \r\n'
+    return {
+        "crowd/1.ndjson": ndjson(crowd),
+        "crowd/2.ndjson": ndjson(crowd[:9000]) + timed(6, 7),
+        "odd.ndjson": '{"__meta__": 1}\n' + timed(9, 1, 5, text="é" * 99) + odd * 2,
+        "table.csv": f"timestamp,v\n{at(5)},1\n{at(5)},1\n{at(3)},2\n",
+        **{f"many/{number:03}.ndjson": timed(number % 7, 8).rstrip() for number in range(100)},
+    }
+
+
+def test_fingerprints_and_digests_are_those_that_version_1_stored(scenario):
+    whole = schedule_of(scenario(varied_files())).timeline
+    part = whole.between(START_NS + 3 * 10**9, START_NS + 6 * 10**9)
+    assert [(it.fingerprint, it.digests()) for it in (whole, part)] == [
+        (
+            "840285297a4817adf4bfafeba0128534",
+            {
+                "crowd": "8652c3dceb15575c",
+                "many": "7871aba3acd2340b",
+                "odd": "5b39243ae0494324",
+                "table": "71af6e134d2bf56a",
+            },
+        ),
+        (
+            "b924c8daf4335a90c55ef099693f2457",
+            {
+                "crowd": "63daeab644023b81",
+                "many": "46e69bca1bcd01f8",
+                "odd": "2b8cc0937258be33",
+                "table": "71af6e134d2bf56a",
+            },
+        ),
+    ]

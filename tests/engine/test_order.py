@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playhead.core.errors import BadInput
+from playhead.order import span_index
 from tests.engine.support import (
     START_NS,
     at,
@@ -113,3 +114,33 @@ def test_a_range_digest_changes_only_with_its_events(scenario, tiny_memory, time
     assert [old != new for old, new in zip(before, after, strict=True)] == [
         late // 7 == number for number in range(3)
     ]
+
+
+@with_fixtures
+@given(
+    st.lists(
+        st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3)), max_size=60),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_a_crowded_instant_keeps_its_order_and_ids_in_small_spans(scenario, monkeypatch, files):
+    def outcome(span_events):
+        monkeypatch.setattr(span_index, "SPAN_EVENTS", span_events)
+        timeline = schedule_of(folder).timeline
+        assert max(map(len, timeline.spans()), default=0) <= 2 * span_events
+        backwards = [timeline.read(at, at + 1).event_ids()[0] for at in range(len(timeline))[::-9]]
+        found = [timeline.position_at(START_NS + half * 5 * 10**8) for half in range(6)]
+        return (
+            [it | {"_emit_ts": ""} for it in replay(folder)],
+            timeline.fingerprint,
+            backwards,
+            found,
+        )
+
+    monkeypatch.setattr(span_index, "_EVENTS_PER_RUN", 0)
+    records = ([{"timestamp": at(time), "v": value} for time, value in file] for file in files)
+    folder = scenario({f"a/{n}.ndjson": ndjson(it) for n, it in enumerate(records)})
+    small = outcome(7)
+    assert small == outcome(1000)
+    assert len({event["_event_id"] for event in small[0]}) == sum(map(len, files))

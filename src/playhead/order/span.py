@@ -22,7 +22,7 @@ _BYTES_PER_RUN, _MOST_BATCH_BYTES = 64 * 1024, 16 * MEGABYTE
 _REPEAT_STEP = np.uint64(0xD1B54A32D192ED03)
 
 # What a span needs to know of each run.
-RUN_FACTS = np.dtype([("stream", "i4"), ("seed", "u8", 2), ("shift", "i8")], align=True)
+RUN_FACTS = np.dtype([("stream", "i4"), ("shift", "i8")], align=True)
 
 
 class Span:
@@ -31,6 +31,7 @@ class Span:
         position: int,
         runs: Sequence[SortedSegment],
         facts: Numbers,
+        seeds: Sequence[Numbers],
         pieces: Iterable[tuple[int, int, int]],
     ) -> None:
         self.position, self._runs = position, runs
@@ -43,6 +44,7 @@ class Span:
         self._rows = np.concatenate(stored).view(ROW)
         self._part = np.repeat(np.arange(len(parts)), [high - low for _, low, high in self._parts])
         self._run_of_part = np.array([part[0] for part in parts])
+        self._seed(seeds)
         facts = facts[self._run_of_part]
         times = self._rows["time"]
         if facts["shift"].any():
@@ -61,15 +63,26 @@ class Span:
     def __len__(self) -> int:
         return len(self.times)
 
+    def _seed(self, seeds: Sequence[Numbers]) -> None:
+        """Turn the digests into ids."""
+        added = []
+        for run, (block, low, high) in zip(self._run_of_part.tolist(), self._parts, strict=True):
+            members = self._runs[run].members
+            files = (
+                members.holding(block.rows["place"][low:high])
+                if members
+                else np.zeros(high - low, np.int64)
+            )
+            added.append(seeds[run].take(files, 0))
+        for half, seed in enumerate(np.concatenate(added).T):
+            self._rows["digest"][:, half] += seed
+
     def _events(self, facts: Numbers) -> Numbers:
-        part, digests = self._part[self._order], self._played["digest"]
         events = np.zeros(len(self), EVENT)
-        ids = events["id"]
-        for half in range(2):
-            ids[:, half] = digests[:, half] + facts["seed"][:, half][part]
+        columns.pairs(events["id"])[:] = columns.pairs(self._played["digest"])
         events["position"] = np.arange(self.position, self.position + len(self))
         events["time"], events["form"] = self.times, self._played["form"]
-        events["stream"] = facts["stream"][part]
+        events["stream"] = facts["stream"][self._part[self._order]]
         return events
 
     def tell_apart(self, copies_before: Numbers | int) -> None:

@@ -60,15 +60,15 @@ class Timeline:
 
     def as_released(self) -> "Timeline":
         """With ties in the order of version 1, in which each daily file was a stream."""
-        if not any(run.id_stream for run in self.runs):
-            return self
-        runs = sorted(self.runs, key=lambda it: (it.id_stream or it.stream, it.file, it.start))
-        return self._with(runs, self.origin)
+        runs = sorted(
+            self.runs, key=lambda it: (min(name for _, name in it.by_file()), it.file, it.start)
+        )
+        return self if runs == list(self.runs) else self._with(runs, self.origin)
 
     def key_fields(self) -> list[str]:
         """That of each stream with events, by the names that the event ids are made with."""
         keys = {stream.name: stream.key for stream in self.catalogue.streams}
-        by_name = {run.id_stream or run.stream: keys[run.stream] for run in self.runs}
+        by_name = {name: keys[run.stream] for run in self.runs for _, name in run.by_file()}
         return [by_name[name] for name in sorted(by_name)]
 
     def _with(self, runs: Sequence[SortedSegment], origin: int) -> "Timeline":
@@ -144,7 +144,8 @@ class Timeline:
         sums: dict[str, dict[str, int]] = {}
         for run in self.runs:
             files = sums.setdefault(run.stream, {})
-            files[run.file] = (files.get(run.file, 0) + run.digest()) % 2**64
+            for (file, _), digest in run.by_file().items():
+                files[file] = (files.get(file, 0) + digest) % 2**64
         return sums
 
     def _span(self, number: int) -> Span:
@@ -157,7 +158,7 @@ class Timeline:
 
     def _merged(self, number: int) -> Span:
         position = int(self._cuts.positions[number])
-        return Span(position, self.runs, self._facts, self._cuts.pieces(number))
+        return Span(position, self.runs, self._facts, self._seeds, self._cuts.pieces(number))
 
     def _copies_before(self, number: int, span: Span) -> Numbers | int:
         """Identical records are of one instant, whose events may take several spans."""
@@ -188,11 +189,21 @@ class Timeline:
     @cached_property
     def _facts(self) -> np.ndarray:
         numbers = {name: number for number, name in enumerate(self.catalogue.names)}
-        facts = [
-            (numbers[it.stream], self._seed(it.id_stream or it.stream), it.shift)
-            for it in self.runs
+        return np.array([(numbers[run.stream], run.shift) for run in self.runs], RUN_FACTS)
+
+    @cached_property
+    def _seeds(self) -> list[Numbers]:
+        """Per run, what is added to a digest to make an id, for each of the run's files."""
+        return [
+            np.array(
+                [
+                    self._seed(name or run.id_stream or run.stream)
+                    for name in (run.members.id_streams if run.members else [""])
+                ],
+                np.uint64,
+            )
+            for run in self.runs
         ]
-        return np.array(facts, RUN_FACTS)
 
     def _seed(self, stream: str) -> tuple[int, int]:
         names = msgspec.json.encode([self.catalogue.scenario, stream])

@@ -1,40 +1,42 @@
 """One data file: what identifies its content, and its plain bytes on this machine."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from io import FileIO
+from os.path import splitext
+from pathlib import Path
 from stat import S_ISREG
-from typing import IO, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 import xxhash
 
 from playhead.core.errors import BadInput
-from playhead.core.limits import EXPANSION_FACTOR, EXPANSION_FLOOR, MEGABYTE
+from playhead.core.limits import EXPANSION_FACTOR, EXPANSION_FLOOR, MEGABYTE, RECORD_BYTES
 from playhead.read.storage import Entry, Folder, LocalFolder
 from playhead.tape.cache import Cache, Note
+from playhead.tape.files import JoinedFiles, OpenFile, Source
 from playhead.tape.format import Piece
 from playhead.tape.source import FileChanged as FileChanged
-from playhead.tape.source import OpenFile
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
-_BEGINNING_BYTES = 64 * 1024
+_BEGINNING_BYTES, _TINY_BYTES = 64 * 1024, 4096
 _QUICKLY_READ_BYTES = MEGABYTE // 4
 _SETTLED_NANOSECONDS = 2 * 10**9
 
 
 def split_name(name: str) -> tuple[str, str, str]:
     """A file's stem, its format's extension in lower case, and its compression."""
-    path = PurePosixPath(name)
-    compression = COMPRESSIONS.get(path.suffix.lower(), "")
-    if compression:
-        path = PurePosixPath(path.stem)
-    return path.stem, path.suffix.lower(), compression
+    stem, suffix = splitext(name.rpartition("/")[2])  # noqa: PTH122 - pathlib takes far longer
+    if compression := COMPRESSIONS.get(suffix.lower(), ""):
+        stem, suffix = splitext(stem)  # noqa: PTH122
+    return stem, suffix.lower(), compression
 
 
 @dataclass(frozen=True)
@@ -54,23 +56,17 @@ class DataFile:
         self.format = self.extension
         self.id_stream = ""  # the name that its event ids are made with, if not its stream's
         self.reading: Reading | None = None  # of NDJSON, if not all of it is to be read
-        self._cache = cache
+        self.cache, self._made_at = cache, time.time_ns()
         self._cut_size: int | None = None
-        self._local = folder.path / entry.name if isinstance(folder, LocalFolder) else None
-        self._copies: dict[Path, IO[bytes]] = {}  # open, which marks them as in use
-        self._stamp = self._stamp_now()
-        # File systems stamp changes coarsely: a fresh file may change again under the same stamp.
-        # On Windows ctime is the time of creation, which says nothing of a rewrite.
-        self._is_settled = (
-            self._stamp is not None
-            and time.time_ns() - self._stamp.changed > _SETTLED_NANOSECONDS
-            and sys.platform != "win32"
+        self.local = (
+            f"{folder.path.absolute()}/{entry.name}" if isinstance(folder, LocalFolder) else ""
         )
+        self._stamp = self._stamp_now()
 
     @property
     def is_in_place(self) -> bool:
         """Whether `path` is the file itself, rather than a downloaded or unpacked copy."""
-        return self._local is not None and not self._compression
+        return bool(self.local) and not self._compression
 
     @cached_property
     def partitions(self) -> dict[str, str | None]:
@@ -88,8 +84,9 @@ class DataFile:
 
     @property
     def beginning_id(self) -> tuple[object, ...]:
-        """Stays the same while the file grows. A small one has another each time it doubles."""
-        size = min(2 ** self.size.bit_length() // 2, _BEGINNING_BYTES)
+        """Stays the same while the file grows, once it is large enough for that to matter."""
+        size = self.size if self.size < _TINY_BYTES else 2 ** self.size.bit_length() // 2
+        size = min(size, _BEGINNING_BYTES)
         return "beginning", xxhash.xxh3_128_hexdigest(self.opened.read(0, size)), *self._kind
 
     @property
@@ -104,7 +101,7 @@ class DataFile:
         return self._stamp.size if self._stamp and self.is_in_place else self.path.stat().st_size
 
     def cut_at(self, size: int) -> None:
-        self._cut_size = size
+        self._cut_size, self.last_line = size, b""
 
     @contextmanager
     def narrowed(self, reading: Reading) -> Iterator[None]:
@@ -114,18 +111,39 @@ class DataFile:
         finally:
             self.reading = None
 
+    def locate(self, line: int) -> tuple[str, int]:
+        """The file and line to name for a line of the reading that is under way."""
+        return self.name, line
+
     def head(self, size: int) -> bytes:
         """The first bytes of the unpacked content."""
         if not self._compression:
-            with self._stored.open("rb") as file:
-                return file.read(size)
+            with FileIO(self.local or self._stored) as file:
+                return file.read(min(size, self._stamp.size if self._stamp else size))
         with pa.input_stream(self._stored, self._compression) as stream:
             return self._unpack(stream, size)
 
+    @cached_property
+    def last_line(self) -> bytes:
+        """What follows the last newline, unless that is more than a record may be."""
+        for size in (_TINY_BYTES, RECORD_BYTES):
+            start = max(self.size - size, 0)
+            _, newline, rest = self.joined.read(start, size).rpartition(b"\n")
+            if newline or not start:
+                return rest
+        return b""
+
+    @property
+    def settled_stamp(self) -> object:
+        """What the file system says of it, if any change to it is sure to change that."""
+        # Stamps are coarse, and on Windows ctime is the time of creation.
+        is_old = self._stamp and self._made_at - self._stamp.changed > _SETTLED_NANOSECONDS
+        return self._stamp if is_old and sys.platform != "win32" else None
+
     def remembered(self, key: object, kind: type[Note], work_out: Callable[[], Note]) -> Note:
         """What takes reading the whole file, kept for as long as nothing has touched it."""
-        if self._stamp and self._is_settled and self._stamp.size > _QUICKLY_READ_BYTES:
-            return self._cache.note((key, self._stamp), kind, work_out)
+        if self.settled_stamp and self.entry.size > _QUICKLY_READ_BYTES:
+            return self.cache.note((key, self.settled_stamp), kind, work_out)
         return work_out()
 
     @cached_property
@@ -142,10 +160,10 @@ class DataFile:
         return digest.hexdigest()
 
     def _stamp_now(self) -> "_Stamp | None":
-        if self._local is None:
+        if not self.local:
             return None
         with suppress(FileNotFoundError):
-            if S_ISREG((it := self._local.stat()).st_mode):
+            if S_ISREG((it := os.stat(self.local)).st_mode):  # noqa: PTH116
                 return _Stamp(it.st_dev, it.st_ino, it.st_size, it.st_mtime_ns, it.st_ctime_ns)
             raise BadInput(
                 "is a pipe or a device, which cannot be read twice. Save what it gives to a file.",
@@ -163,8 +181,13 @@ class DataFile:
             raise FileChanged.while_read(self.name)
 
     @cached_property
-    def opened(self) -> OpenFile:
+    def opened(self) -> Source:
         return OpenFile(self.path)
+
+    @property
+    def joined(self) -> JoinedFiles:
+        """The same bytes as `opened`, in a form that keeps nothing open."""
+        return JoinedFiles([(self.local if self.is_in_place else str(self.path), self.size, b"")])
 
     @cached_property
     def _stored(self) -> Path:
@@ -197,33 +220,23 @@ class DataFile:
             ) from None
 
     def _new_copy(self) -> Path:
-        copy = self._cache.scratch_file()
-        self._copies[path := Path(copy.name)] = copy
-        self._cache.copies.callback(self._remove_copies)
-        return path
+        self.cache.copies.callback(self._forget_copies)
+        return self.cache.new_copy()
 
     def release(self) -> None:
         """Close it and remove its unpacked copy. A download is kept until the load ends."""
         self.__dict__.pop("opened", None)
         if self._compression and (unpacked := self.__dict__.pop("path", None)):
-            self._remove(unpacked)
+            unpacked.unlink(missing_ok=True)
 
-    def _remove_copies(self) -> None:
+    def _forget_copies(self) -> None:
         for name in ("opened", "path", "_stored"):
             self.__dict__.pop(name, None)
-        for path in list(self._copies):
-            self._remove(path)
-
-    def _remove(self, copy: Path) -> None:
-        self._copies.pop(copy).close()
-        copy.unlink(missing_ok=True)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        try:
+        with self.cache.copies:
             yield
-        finally:
-            self._remove_copies()
 
 
 class _Stamp(NamedTuple):

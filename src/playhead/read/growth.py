@@ -1,30 +1,19 @@
-"""Files that grow: where their last whole line ends, and how much of them a tape already has."""
+"""Files that grow: whether one is being written, and how much of them a tape already has."""
 
 import time
 
 import xxhash
 
-from playhead.core.limits import RECORD_BYTES
 from playhead.read.files import DataFile, Reading
 from playhead.read.pool import map_in_order
 from playhead.tape.checksums import PAGE_BYTES, page_checksums
+from playhead.tape.files import Source
 from playhead.tape.format import Piece
-from playhead.tape.source import OpenFile
 
 # A file that ends in mid-line and has not grown for this long is taken to be finished.
 QUIET_SECONDS = 1.0
 _LOOK_SECONDS = 0.02
 _BYTES_AT_ONCE = 32 * PAGE_BYTES
-
-
-def last_line(file: DataFile) -> bytes:
-    """What follows the last newline, unless that is more than a record may be."""
-    for size in (PAGE_BYTES, RECORD_BYTES):
-        start = max(file.size - size, 0)
-        _, newline, rest = bytes(file.opened.read(start, file.size - start)).rpartition(b"\n")
-        if newline or not start:
-            return rest
-    return b""
 
 
 def is_being_written(file: DataFile) -> bool:
@@ -36,7 +25,7 @@ def is_being_written(file: DataFile) -> bool:
     return True
 
 
-def still_holds(source: OpenFile, pieces: list[Piece]) -> bool:
+def still_holds(source: Source, pieces: list[Piece]) -> bool:
     def holds(piece: Piece) -> bool:
         digest = xxhash.xxh3_64()
         for at in range(piece.start, piece.stop, _BYTES_AT_ONCE):
@@ -52,9 +41,7 @@ def rest_after(pieces: list[Piece], file: DataFile) -> Reading | None:
         return Reading(0, file.size, 1)
     end = pieces[-1].stop
     # A last line that was taken as whole may since have got its newline, but nothing else.
-    seam = (
-        bytes(file.opened.read(end - 1, min(file.size - end + 1, 3))) if end <= file.size else b""
-    )
+    seam = file.opened.read(end - 1, min(file.size - end + 1, 3)) if end <= file.size else b""
     if not (len(seam) == 1 or seam[:1] == b"\n" or seam[1:].startswith((b"\n", b"\r\n"))):
         return None
     if not file.remembered(("holds", pieces), bool, lambda: still_holds(file.opened, pieces)):

@@ -15,6 +15,7 @@ import xxhash
 
 from playhead.core.limits import NESTING_LEVELS, RECORD_BYTES
 from playhead.tape.checksums import PAGE_BYTES, page_checksums
+from playhead.tape.files import JoinedFiles
 
 NULL = msgspec.Raw(b"null")
 _DECODING_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
@@ -61,21 +62,19 @@ def scan_objects(
 
 
 def scan_lines(
-    path: str, start: int, stop: int, names: tuple[str, ...], reserved_keys: tuple[str, ...]
+    file: JoinedFiles, start: int, stop: int, names: tuple[str, ...], reserved_keys: tuple[str, ...]
 ) -> Scan:
     """Check the lines in a stretch of a file, without ever handing their bytes on."""
     scan, rest = Scan.empty(names), b""
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib is slow to import
-        file.seek(start)
-        for at in range(start, stop, _BYTES_AT_ONCE):
-            block = file.read(min(_BYTES_AT_ONCE, stop - at))
-            scan.checksums += page_checksums(block)
-            text = rest + block
-            lines = BytesIO(text).readlines()
-            is_cut = at + _BYTES_AT_ONCE < stop and block and not block.endswith(b"\n")
-            rest = lines.pop() if is_cut else b""
-            if lines:
-                _add_lines(scan, lines, text[: len(text) - len(rest)], names, reserved_keys)
+    for at in range(start, stop, _BYTES_AT_ONCE):
+        block = file.read(at, min(_BYTES_AT_ONCE, stop - at))
+        scan.checksums += page_checksums(block)
+        text = rest + block
+        lines = BytesIO(text).readlines()
+        is_cut = at + _BYTES_AT_ONCE < stop and block and not block.endswith(b"\n")
+        rest = lines.pop() if is_cut else b""
+        if lines:
+            _add_lines(scan, lines, text[: len(text) - len(rest)], names, reserved_keys)
     return scan
 
 

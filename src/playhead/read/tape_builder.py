@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from playhead.core.errors import BadInput, Setting
+from playhead.read.bundles import Bundle, bundled
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile, Reading
 from playhead.read.formats import FORMATS
 from playhead.read.formats.ndjson import is_whole_record
-from playhead.read.growth import is_being_written, last_line, rest_after, still_holds
+from playhead.read.growth import is_being_written, rest_after, still_holds
 from playhead.read.masking import mask_mark
 from playhead.read.pool import map_in_order
 from playhead.read.records import ParseJob, ReadSettings
@@ -18,7 +19,8 @@ from playhead.read.scan_pool import SCAN_POOL
 from playhead.read.shaping import shaped_chunk
 from playhead.tape.cache import Cache, Note, explained
 from playhead.tape.format import Piece
-from playhead.tape.reader import SortedSegment, Tape
+from playhead.tape.members import Members
+from playhead.tape.reader import SortedSegment, Tape, place_of
 from playhead.tape.source import FileChanged
 from playhead.tape.writer import TapeChunk, TapeWriter
 
@@ -32,6 +34,7 @@ class SourceTape:
     file: str
     messages: Sequence[str] = ()
     id_stream: str = ""
+    members: Members | None = None  # where files share the tape; `file` is the first of them
 
     def runs(self) -> list[SortedSegment]:
         return [
@@ -47,12 +50,13 @@ class SourceTape:
                 run.from_start_of_play,
                 messages=self.messages,
                 id_stream=self.id_stream,
+                members=self.members,
             )
             for run in self.tape.footer.runs
         ]
 
     def place(self, number: int) -> str:
-        return self.messages[number] if self.messages else f"{self.file}:{number}"
+        return place_of(number, self.file, self.messages, self.members)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,11 @@ class TapeBuilder:
 
         def write(builder: TapeBuilder) -> Tape:
             def fill(writer: TapeWriter) -> None:
-                writer.add(builder._chunks(jobs(), settings, file, messages))
+                writer.add(
+                    builder._chunks(
+                        jobs(), settings, lambda it: (messages[it], 0) if messages else (file, it)
+                    )
+                )
 
             return self.cache.write_tape(key, fill)
 
@@ -118,7 +126,7 @@ class TapeBuilder:
             return
 
         def end() -> int:
-            if not (rest := last_line(file)).strip():
+            if not (rest := file.last_line).strip():
                 return -1
             if not is_whole_line and (not _is_ndjson(file, settings) or is_whole_record(rest)):
                 return -1
@@ -136,13 +144,21 @@ class TapeBuilder:
             self.unfinished.append(file.name)
 
     def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
-        return [self._record_file(file, settings) for file in files]
+        grouped = list(bundled(files, partial(_is_ndjson, settings=settings)))
+        # A bundle has too few pieces to keep the threads busy by itself.
+        each = map_in_order if len(grouped) < len(files) else map
+        return list(each(partial(self._record_file, settings=settings), grouped))
 
     def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
         def jobs() -> Iterator[ParseJob]:
             yield from FORMATS[file.format].read(file, settings)
             file.check_unchanged()
 
+        if isinstance(file, Bundle):
+            tape = self._index(file, settings)
+            return SourceTape(
+                tape, settings, file.entry.name, members=file.members(_pieces_of(tape))
+            )
         if file.is_in_place and _is_ndjson(file, settings):
             tape = self._index(file, settings)
         else:
@@ -179,7 +195,7 @@ class TapeBuilder:
         try:
             with file.narrowed(reading):
                 jobs = FORMATS[file.format].read(file, settings)
-                writer.add(self._chunks(jobs, settings, file.name), in_place=True)
+                writer.add(self._chunks(jobs, settings, file.locate), in_place=True)
         finally:
             # A rewrite also explains a record that seemed to be bad.
             if not (file.is_untouched or still_holds(file.opened, reading.pieces)):
@@ -199,20 +215,20 @@ class TapeBuilder:
         self,
         jobs: Iterable[ParseJob],
         settings: ReadSettings,
-        file: str,
-        messages: Sequence[str] = (),
+        locate: Callable[[int], tuple[str, int]],
     ) -> Iterator[TapeChunk]:
         for chunk in map_in_order(lambda job: shaped_chunk(job(), settings), jobs):
             if chunk.rejects and not settings.skip_bad:
                 *words, last = (first := chunk.rejects[0]).words
+                file, line = locate(first.place)
                 raise BadInput(
                     *words,
                     last.rstrip(".") if isinstance(last, str) else last,
                     "\nNothing was sent. To go on without bad records, add ",
                     Setting("on_bad_record", "skip"),
                     ".",
-                    place=messages[first.place] if messages else file,
-                    line=0 if messages else first.place,
+                    place=file,
+                    line=line,
                 )
             self.on_events(len(chunk.rows))
             yield chunk

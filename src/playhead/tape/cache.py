@@ -1,8 +1,10 @@
 """The cache of tapes and of small notes about files. Any of it can be deleted at any time."""
 
 import errno
+import itertools
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -60,6 +62,8 @@ class Cache:
             raise BadInput("PLAYHEAD_CACHE_GB must be a number of gigabytes, such as 20.") from None
         self._has_grown = False
         self.copies = ExitStack()  # removes what a load has downloaded or unpacked
+        self._copying, self._numbers = threading.Lock(), itertools.count()
+        self._owner: IO[bytes] | None = None
         _allow_many_open_files()
 
     def find_tape(self, key: object) -> Tape | None:
@@ -90,7 +94,26 @@ class Cache:
             out.write(xxhash.xxh3_64_digest(text) + text)
         return note
 
-    def scratch_file(self) -> IO[bytes]:
+    def new_copy(self) -> Path:
+        """A private file that lasts until `copies` is closed. One locked file stands for all."""
+        with self._copying:
+            if self._owner is None:
+                self._owner = owner = self._scratch_file()
+                self.copies.callback(self._end_copies, owner)
+                owner.write(b"\n")
+                owner.flush()
+            copy = Path(self._owner.name).with_suffix(f".{next(self._numbers)}.part")
+        copy.touch(0o600)
+        self.copies.callback(copy.unlink, missing_ok=True)
+        return copy
+
+    def _end_copies(self, owner: IO[bytes]) -> None:
+        self._owner = None
+        with suppress(OSError):  # on a full disk, closing fails as writing did
+            owner.close()
+        Path(owner.name).unlink(missing_ok=True)
+
+    def _scratch_file(self) -> IO[bytes]:
         """A private file that the caller removes. It is locked while it is open."""
         try:
             if not self._has_grown:
@@ -102,7 +125,7 @@ class Cache:
             if not self._has_grown:
                 raise self._unusable("it cannot be made") from None
             self._has_grown = False  # the cache was deleted meanwhile
-            return self.scratch_file()
+            return self._scratch_file()
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE):
                 raise
@@ -139,12 +162,8 @@ class Cache:
     def _remove_abandoned(self) -> None:
         for path in self.folder.glob("*.part"):
             with suppress(OSError):
-                with path.open("r+b") as file:
-                    status = os.fstat(file.fileno())
-                    if not status.st_size and time.time() - status.st_mtime < _SECONDS_TO_LOCK:
-                        continue
-                    lock(file.fileno())
-                path.unlink()
+                if not _is_in_use(path.with_name(f"{path.name.partition('.')[0]}.part")):
+                    path.unlink()
 
     def _path(self, key: object, suffix: str) -> Path:
         encoded = msgspec.json.encode([TAPE_VERSION, key], order="deterministic")
@@ -152,7 +171,7 @@ class Cache:
 
     @contextmanager
     def _writing(self, path: Path) -> Iterator[IO[bytes]]:
-        out = self.scratch_file()
+        out = self._scratch_file()
         try:
             with out:
                 yield out
@@ -161,6 +180,18 @@ class Cache:
                 Path(out.name).replace(path)
         finally:
             Path(out.name).unlink(missing_ok=True)
+
+
+def _is_in_use(part: Path) -> bool:
+    try:
+        with part.open("r+b") as file:
+            status = os.fstat(file.fileno())
+            if not status.st_size and time.time() - status.st_mtime < _SECONDS_TO_LOCK:
+                return True
+            lock(file.fileno())
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
 
 
 def _used(path: Path, value: Note) -> Note:

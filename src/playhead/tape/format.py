@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 # Part of every cache key. Raise it whenever a reader or this layout changes what a tape holds.
-TAPE_VERSION = 3
+TAPE_VERSION = 4
 
 ROW = np.dtype(
     [
@@ -63,6 +63,7 @@ class Piece(msgspec.Struct, array_like=True, frozen=True):
     stop: int
     next_line: int  # the number of the line at `stop`
     checksum: int  # of the checksums of its pages
+    first_lines: list[int]  # of the files that begin in it
 
 
 class Footer(msgspec.Struct):

@@ -97,9 +97,10 @@ def stored_sizes(rows: Numbers) -> Numbers:
     return sizes
 
 
-def marks_of(rows: Numbers) -> int:
-    """A sum that depends on the events' content and times, but not on their order."""
-    return int((rows["digest"][:, 0] ^ (rows["time"].view(np.uint64) * _TIME_SCRAMBLE)).sum())
+def marks_of(rows: Numbers) -> Numbers:
+    """Their sum depends on the events' content and times, but not on their order."""
+    marks: Numbers = rows["digest"][:, 0] ^ (rows["time"].view(np.uint64) * _TIME_SCRAMBLE)
+    return marks
 
 
 def grain_of(times: Numbers, grain: int = 10**9) -> int:

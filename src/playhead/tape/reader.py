@@ -17,11 +17,14 @@ from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.core.errors import PlayheadError
 from playhead.core.limits import MEGABYTE
+from playhead.tape.files import OpenFile, Source
 from playhead.tape.format import TRAILER, BlockEntry, Footer, Section
 from playhead.tape.index import Index, marks_of
-from playhead.tape.source import FileChanged, OpenFile, Pages
+from playhead.tape.members import Members
+from playhead.tape.source import FileChanged, Pages
 from playhead.tape.writer import Reject
 
+_SMALL_TAPE_BYTES = 16 * 1024
 _INDEX = msgspec.msgpack.Decoder(Index)
 
 
@@ -38,7 +41,7 @@ class Tape:
     """Its files stay open, so a play keeps its data when they are renamed or removed."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._file = path, OpenFile(path)
+        self._path, self._file = path, OpenFile(path, _SMALL_TAPE_BYTES)
         trailer = self._file.read(max(self._file.size - TRAILER.size, 0), TRAILER.size)
         self._end = Section(*TRAILER.unpack(trailer)) if len(trailer) == TRAILER.size else None
         if not self._end or self._end.offset + self._end.size + TRAILER.size != self._file.size:
@@ -46,11 +49,11 @@ class Tape:
         self._mending, self._blocks = threading.Lock(), WeakValueDictionary[int, Block]()
         # Whoever made the tape says how to make it again, and which file it indexes.
         self.remake: Callable[[], Tape] | None = None
-        self.source: tuple[OpenFile, str] | None = None
+        self.source: tuple[Source, str] | None = None
         self.footer = msgspec.msgpack.decode(self.section(self._end), type=Footer)
         self._starts = [entry.start for entry in self.footer.blocks]
 
-    def contents(self) -> Iterator[memoryview]:
+    def contents(self) -> Iterator[bytes]:
         """All that lies before the footer."""
         end = self._end.offset if self._end else 0
         return (self._file.read(at, min(MEGABYTE, end - at)) for at in range(0, end, MEGABYTE))
@@ -97,7 +100,7 @@ class Tape:
         if not pages.read_into(view, self.source[0]):
             self._path.unlink(missing_ok=True)
             raise FileChanged(
-                "was rewritten after it was loaded, and no event of its new content was sent. "
+                "was rewritten or removed after it was loaded. Nothing new from it was sent. "
                 "Put the old content back to go on, or start again to play the new.",
                 place=self.source[1],
             )
@@ -158,6 +161,7 @@ class SortedSegment:
     shift: int = 0  # added to the tape's times
     messages: Sequence[str] = ()  # file names, where each event is a file
     id_stream: str = ""  # the name that its event ids are made with, if not the stream's
+    members: Members | None = None  # where files share the tape; `file` is the first of them
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -198,7 +202,7 @@ class SortedSegment:
             sum(
                 block.entry.marks
                 if high - low == block.index.count
-                else marks_of(block.rows[low:high])
+                else int(marks_of(block.rows[low:high]).sum())
                 for block, low, high in self.tape.blocks(self.start, self.stop)
             )
             % 2**64
@@ -206,4 +210,25 @@ class SortedSegment:
 
     def place(self, number: int) -> str:
         """Where an event was read from."""
-        return self.messages[number] if self.messages else f"{self.file}:{number}"
+        return place_of(number, self.file, self.messages, self.members)
+
+    def by_file(self) -> dict[tuple[str, str], int]:
+        """The digest of each file with events here, by its name and that of its ids' stream."""
+        seed = self.id_stream or self.stream
+        if not (members := self.members):
+            return {(self.file, seed): self.digest()}
+        sums, counts = np.zeros(len(members.names), np.uint64), np.zeros(len(members.names))
+        for block, low, high in self.tape.blocks(self.start, self.stop):
+            files = members.holding((rows := block.rows[low:high])["place"])
+            np.add.at(sums, files, marks_of(rows))
+            counts[files] = 1
+        return {
+            (members.names[it], members.id_streams[it] or seed): int(sums[it])
+            for it in np.flatnonzero(counts).tolist()
+        }
+
+
+def place_of(number: int, file: str, messages: Sequence[str], members: Members | None) -> str:
+    if messages:
+        return messages[number]
+    return "{}:{}".format(*members.locate(number) if members else (file, number))

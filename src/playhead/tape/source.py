@@ -1,9 +1,6 @@
-"""Open files, and lines that are left where they lie in one."""
+"""Bytes that are left where they lie in a file, and checked when they are read."""
 
-import threading
-import weakref
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,6 +9,7 @@ from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.core.errors import PlayheadError
 from playhead.tape.checksums import CHECKSUM_BYTES, PAGE_BYTES, page_checksums
+from playhead.tape.files import Source
 
 
 class FileChanged(PlayheadError):
@@ -20,29 +18,6 @@ class FileChanged(PlayheadError):
     @classmethod
     def while_read(cls, name: str) -> Self:
         return cls("keeps changing while it is read. Try again once it is written.", place=name)
-
-
-class OpenFile:
-    """It outlives a rename or removal. Reads are copies, not mappings, so memory stays flat."""
-
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("rb", buffering=0)
-        weakref.finalize(self, self._file.close)
-        self._lock = threading.Lock()
-        self.size = self._file.seek(0, 2)
-
-    def read_into(self, view: memoryview, offset: int) -> int:
-        """How many bytes were there."""
-        with self._lock:
-            self._file.seek(offset)
-            count = self._file.readinto(view)
-            while count < len(view) and (more := self._file.readinto(view[count:])):
-                count += more
-        return count
-
-    def read(self, offset: int, size: int) -> memoryview:
-        view = np.empty(size, np.uint8).data
-        return view[: self.read_into(view, offset)]
 
 
 @dataclass(frozen=True)
@@ -62,7 +37,7 @@ class Pages:
             self.checksums[first * CHECKSUM_BYTES : last * CHECKSUM_BYTES],
         )
 
-    def read_into(self, view: memoryview, file: OpenFile) -> bool:
+    def read_into(self, view: memoryview, file: Source) -> bool:
         """Whether the file still holds the same bytes."""
         is_there = file.read_into(view, self.offset) == self.size
         return is_there and page_checksums(view) == self.checksums
@@ -72,7 +47,7 @@ class Pages:
 class LinesInFile:
     """Stands for a column of lines, which is read only if somebody needs it."""
 
-    file: OpenFile
+    file: Source
     name: str
     pages: Pages
     offsets: Numbers  # in the pages

@@ -93,7 +93,7 @@ class TapeWriter:
     def __init__(self, out: IO[bytes]) -> None:
         self._out, self.footer = out, Footer()
 
-    def begin_with(self, contents: Iterable[memoryview], footer: Footer) -> None:
+    def begin_with(self, contents: Iterable[bytes], footer: Footer) -> None:
         self._out.writelines(contents)
         self.footer = deepcopy(footer)
 
@@ -163,7 +163,15 @@ class TapeWriter:
         is_short = in_source and rows["payload"].mean() < _SHORT_LINE_BYTES
         digests = None if is_short else self._section(columns.pairs(rows["digest"]).tobytes())
         self.footer.blocks.append(
-            BlockEntry(start, marks_of(rows), index, digests, in_source, pages.offset, pages.size)
+            BlockEntry(
+                start,
+                int(marks_of(rows).sum()),
+                index,
+                digests,
+                in_source,
+                pages.offset,
+                pages.size,
+            )
         )
 
     def _section(self, data: Any) -> Section:

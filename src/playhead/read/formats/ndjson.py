@@ -16,8 +16,9 @@ from playhead.read.pool import map_in_order
 from playhead.read.records import ParseJob, ReadSettings
 from playhead.read.scan_pool import SCAN_POOL
 from playhead.tape.checksums import PAGE_BYTES
+from playhead.tape.files import Source
 from playhead.tape.format import Piece
-from playhead.tape.source import FileChanged, LinesInFile, OpenFile, Pages
+from playhead.tape.source import FileChanged, LinesInFile, Pages
 
 PIECE_BYTES = 8 * MEGABYTE
 
@@ -25,10 +26,11 @@ PIECE_BYTES = 8 * MEGABYTE
 def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
     reading = file.reading or Reading(0, file.size, 1)
     source, keys, line = file.opened, keys_to_scan(settings.fields), reading.line
-    path = str(file.path.absolute())
+    joined = file.joined
+    beginnings = np.array(joined.starts[:-1])
 
     def scan(edges: tuple[int, int]) -> tuple[int, int, Scan]:
-        return *edges, SCAN_POOL.run(edges[1] - edges[0], scan_lines, path, *edges, *keys)
+        return *edges, SCAN_POOL.run(edges[1] - edges[0], scan_lines, joined, *edges, *keys)
 
     for start, stop, found in map_in_order(scan, _pieces(source, reading.start, reading.stop)):
         leads, sizes, trails = (
@@ -38,24 +40,27 @@ def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
         if offsets[-1] != stop - start:
             raise FileChanged.while_read(file.name)
         places = np.arange(line, line + len(sizes))
-        line += len(sizes) - (bytes(source.read(stop - 1, 1)) != b"\n")
+        line += len(sizes) - (source.read(stop - 1, 1) != b"\n")
         if line == places[-1] and stop < reading.stop:
             if offsets[-1] - offsets[-2] <= RECORD_BYTES:
                 raise FileChanged.while_read(file.name)
             too_large = f"{json_text.TOO_LARGE}. Is there one record a line?"
             raise BadInput(too_large, place=file.name, line=int(places[-1]))
         pages = Pages(start, stop - start, bytes(found.checksums))
-        reading.pieces.append(Piece(start, stop, line, xxhash.xxh3_64_intdigest(pages.checksums)))
+        begun = beginnings[(start <= beginnings) & (beginnings < stop)]
+        first_lines = places[offsets.searchsorted(begun - start)].tolist()
+        checksum = xxhash.xxh3_64_intdigest(pages.checksums)
+        reading.pieces.append(Piece(start, stop, line, checksum, first_lines))
         lines = LinesInFile(source, file.name, pages, offsets[:-1] + leads, sizes.astype(np.int64))
         yield partial(scanned_records, lines, places, keys[0], found)
 
 
-def _pieces(source: OpenFile, start: int, stop: int) -> Iterator[tuple[int, int]]:
+def _pieces(source: Source, start: int, stop: int) -> Iterator[tuple[int, int]]:
     """Each ends with a line, but for one that is far past the limit, at which they stop."""
     while start < stop:
         end = min(start + PIECE_BYTES - 1, stop)
         for _ in range(RECORD_BYTES // PAGE_BYTES + 2):
-            part, newline, _ = bytes(source.read(end, min(PAGE_BYTES, stop - end))).partition(b"\n")
+            part, newline, _ = source.read(end, min(PAGE_BYTES, stop - end)).partition(b"\n")
             end += len(part + newline)
             if newline or not part:
                 break

@@ -1,0 +1,66 @@
+"""Files that are read by offset. Scanning processes use this, so it imports little."""
+
+import threading
+import weakref
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from io import BytesIO, FileIO
+from itertools import accumulate
+from os import PathLike
+
+
+class OpenFile:
+    """It outlives a rename or removal. Reads are copies, not mappings, so memory stays flat."""
+
+    def __init__(self, path: str | PathLike[str], hold_up_to: int = 0) -> None:
+        """A file within `hold_up_to` is kept in memory, where it counts against no limit."""
+        self._file: FileIO | BytesIO = FileIO(path)
+        self.size, self._lock = self._file.seek(0, 2), threading.Lock()
+        if self.size <= hold_up_to:
+            with self._file:
+                self._file = BytesIO(self.read(0, self.size))
+        weakref.finalize(self, self._file.close)
+
+    def read(self, offset: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(size)
+
+    def read_into(self, view: memoryview, offset: int) -> int:
+        """How many bytes were there."""
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.readinto(view)
+
+
+class JoinedFiles:
+    """Files end to end, each opened only while it is read."""
+
+    def __init__(self, files: Sequence[tuple[str, int, bytes]]) -> None:
+        """Each is a path, how much of it counts, and what is to follow that."""
+        self._files = files
+        self.starts = [0, *accumulate(size + len(ending) for _, size, ending in files)]
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Fewer bytes where a file has shrunk or is gone."""
+        return b"".join(self._parts(offset, min(offset + size, self.starts[-1])))
+
+    def read_into(self, view: memoryview, offset: int) -> int:
+        data = self.read(offset, len(view))
+        view[: len(data)] = data
+        return len(data)
+
+    def _parts(self, start: int, stop: int) -> Iterator[bytes]:
+        while start < stop:
+            number = bisect_right(self.starts, start) - 1
+            (path, size, ending), begins = self._files[number], self.starts[number]
+            with suppress(FileNotFoundError), FileIO(path) as file:
+                file.seek(start - begins)
+                yield file.read(min(stop - begins, size) - (start - begins))
+            if ending and stop > begins + size:
+                yield ending
+            start = self.starts[number + 1]
+
+
+Source = OpenFile | JoinedFiles
