@@ -13,6 +13,7 @@ from playhead.core import columns
 from playhead.core.columns import BYTES, TEXT, Column
 
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+_SAMPLE = 256
 
 
 def json_strings(texts: Column) -> Column:
@@ -24,29 +25,62 @@ def json_strings(texts: Column) -> Column:
 
 
 def json_objects(fields: Iterable[tuple[str, Column]], count: int) -> Column:
-    """JSON objects from columns of JSON text."""
+    """JSON objects from columns of JSON text, which may be `coded_json`."""
     parts: list[Column | bytes] = []
-    for name, values in fields:
-        parts += [(b"," if parts else b"{") + msgspec.json.encode(name) + b":", values.view(BYTES)]
-    return interleaved([*parts, b"}" if parts else b"{}"], count)
+    lead = b"{"
+    for number, (name, values) in enumerate(fields):
+        lead += b"," * (number > 0) + msgspec.json.encode(name) + b":"
+        if not types.is_dictionary(values.type):
+            parts += [lead, values.view(BYTES)]
+        elif len(values.dictionary) == 1:
+            lead += values.dictionary[0].as_py().encode()
+            continue
+        else:
+            pairs = columns.joined(lead, values.dictionary.view(BYTES))
+            parts.append(pa.DictionaryArray.from_arrays(values.indices, pairs, safe=False))
+        lead = b""
+    return interleaved([*parts, lead + b"}"], count)
 
 
 def interleaved(parts: Sequence[Column | bytes], count: int) -> Column:
     """`columns.joined` for many parts with no nulls: one `take` of them all is twice as fast."""
-    pools = [columns.single(it) if isinstance(it, bytes) else it for it in parts]
-    firsts = columns.offsets_from(np.array(list(map(len, pools))))[:-1]
-    steps = np.array([not isinstance(it, bytes) for it in parts], np.int32)
-    rows = np.arange(count, dtype=np.int32)[:, None] * steps + firsts.astype(np.int32)
-    pieces = pc.take(pa.concat_arrays(pools), rows.ravel(), boundscheck=False)
+    pools, first = [], 0
+    rows, each = np.empty((len(parts), count), np.int32), np.arange(count, dtype=np.int32)
+    for slot, part in enumerate(parts):
+        if isinstance(part, bytes):
+            pool, rows[slot] = columns.single(part), first
+        elif types.is_dictionary(part.type):
+            pool, rows[slot] = part.dictionary, part.indices.to_numpy() + first
+        else:
+            pool, rows[slot] = part, each + first
+        pools.append(pool)
+        first += len(pool)
+    pieces = pc.take(pa.concat_arrays(pools), rows.T.ravel(), boundscheck=False)
     return columns.cut(columns.data_of(pieces), columns.offsets_of(pieces)[:: len(parts)].copy())
+
+
+def coded_json(column: Column) -> Column:
+    """`json_values`, as a dictionary where values repeat. Most do, and each is written once."""
+    kind = column.type
+    if types.is_integer(kind) or types.is_floating(kind):
+        bits = column.view(pa.type_for_alias(f"int{kind.bit_width}"))  # as -0.0 equals 0.0
+        if len(pc.unique(bits[:_SAMPLE])) < _SAMPLE:
+            coded = bits.dictionary_encode("encode")
+            texts = json_values(coded.dictionary.view(kind))
+            return pa.DictionaryArray.from_arrays(coded.indices, texts, safe=False)
+    elif types.is_dictionary(kind) and len(column.dictionary) < len(column):
+        texts, indices = json_values(column.dictionary), column.indices.cast(pa.int32())
+        if indices.null_count:
+            indices = indices.fill_null(len(texts))
+            texts = pa.concat_arrays([texts, pa.array(["null"], TEXT)])
+        return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
+    return json_values(column)
 
 
 def json_values(column: Column) -> Column:
     kind = column.type
     if types.is_dictionary(kind):
-        if len(column.dictionary) > len(column):
-            return json_values(column.dictionary_decode())
-        return json_values(column.dictionary).take(column.indices).fill_null("null")
+        return json_values(column.dictionary_decode())
     if isinstance(column, pa.ExtensionArray) and kind.extension_name != "arrow.uuid":
         return json_values(column.storage)
     if types.is_nested(kind):
@@ -71,9 +105,7 @@ def plain_texts(column: Column) -> Column:
     if types.is_nested(kind):
         return pc.if_else(column.is_valid(), json_values(column), None)
     if types.is_floating(kind):
-        # Readings repeat, so each is written once. Their bits are compared, as -0.0 equals 0.0.
-        coded = column.view(pa.type_for_alias(f"int{kind.bit_width}")).dictionary_encode()
-        return _floats(coded.dictionary.view(kind)).take(coded.indices)
+        return _floats(column)
     if types.is_timestamp(kind):
         texts = pc.binary_replace_slice(
             column.view(pa.timestamp(kind.unit)).cast(TEXT), 10, 11, "T"
@@ -107,7 +139,7 @@ def _floats(column: Column) -> Column:
 
 def _objects(column: Column) -> Column:
     names = [field.name for field in column.type]
-    fields = zip(names, map(json_values, column.flatten()), strict=True)
+    fields = zip(names, map(coded_json, column.flatten()), strict=True)
     return json_objects(fields, len(column))
 
 

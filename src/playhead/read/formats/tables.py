@@ -20,7 +20,7 @@ from playhead.core.text import shortened
 from playhead.edit.fields import column_named
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
-from playhead.read.formats.arrow_json import interleaved, json_objects, json_values, plain_texts
+from playhead.read.formats.arrow_json import coded_json, interleaved, json_objects, plain_texts
 from playhead.read.formats.column_kinds import (
     READINGS,
     are_typed,
@@ -75,7 +75,7 @@ def table_records(
         if name in untyped:
             fields[name] = _typed(name, column, settings, misfits)
         else:
-            fields[name] = json_values(column)
+            fields[name] = coded_json(column)
     objects = json_objects(fields.items(), count)
     if (too_large := np.flatnonzero(columns.sizes_of(objects) > RECORD_BYTES)).size:
         raise BadInput(f"{json_text.TOO_LARGE}.", place=file.name, line=int(places[too_large[0]]))
