@@ -196,3 +196,14 @@ def test_a_short_table_above_a_long_one_is_not_taken_for_a_title(scenario):
     folder = scenario({"a.csv": f"timestamp;a;b\n{at(0)};1;2\n{column(1, 2, 3)}"})
     assert "a.csv:2: this row looks like an event" in str(refusal(folder))
     assert values(scenario({"a.csv": f"timestamp;{at(0)};\n{column(1, 2)}"})) == [1, 2]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("cell", "first"), [("2,5", 0), ("007", "0"), ("1;2", None)])
+def test_no_row_of_a_later_block_is_overlooked(scenario, monkeypatch, ending, cell, first):
+    monkeypatch.setattr(csv_rows, "BLOCK_BYTES", 100)
+    folder = scenario({"a.csv": column(*range(60), cell, 1).replace("\n", ending)})
+    if first is None:
+        assert str(refusal(folder)).startswith("a.csv:62: has 3 cells")
+    else:
+        assert values(folder)[0] == first

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playhead import api
+from playhead import api, stages
 from playhead.core.errors import BadInput, manifest_line
 from playhead.core.text import iso_time
 from playhead.read.decisions import Cell, Decisions
 from playhead.read.formats.column_kinds import KINDS
-from playhead.stages import prepare
 from tests.engine.support import Memory, at, target_of, with_fixtures, write
 
 
@@ -23,7 +22,7 @@ def day(number, *cells, time=None):
 def load(folder, pinned=None, files=None, **options):
     """`pinned` takes the way through JSON that a backfill gives it."""
     stored = pinned and {"a": Decisions.restored(json.loads(json.dumps(pinned.stored())))}
-    return api.load(
+    return stages.load(
         api.ReplayOptions(scenario=str(folder), **options), files=files, decisions=stored
     )
 
@@ -33,7 +32,7 @@ def decided(folder, pinned=None, **options):
 
 
 def sent(loaded):
-    api.send(prepare(loaded), target_of(sink := Memory()))
+    api.send(stages.prepare(loaded), target_of(sink := Memory()))
     return [line.partition(b',"_emit_ts"')[0] for line in sink.lines]
 
 
@@ -96,7 +95,7 @@ def test_times_are_read_as_before_when_the_day_that_told_is_gone(scenario, telli
     (folder / "a/0.csv").unlink()
     with pytest.raises(BadInput):
         load(folder)
-    assert iso_time(prepare(load(folder, pinned)).timeline.first).startswith(time)
+    assert iso_time(stages.prepare(load(folder, pinned)).timeline.first).startswith(time)
 
 
 def test_a_date_of_the_other_order_is_refused_later_too(scenario):

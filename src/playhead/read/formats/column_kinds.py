@@ -76,11 +76,14 @@ def kinds_in(cells: Column, known: Collection[str]) -> dict[str, int]:
     return found
 
 
-def _are_of(cells: Column, kinds: Iterable[str]) -> Numbers:
-    """Whether each cell is empty, or of one of the kinds."""
-    patterns = [KINDS[kind][0] for kind in sorted(kinds)]
-    cell = f" *(?:{'|'.join(patterns)}|) *"
-    if patterns and b"\0" not in bytes(columns.data_of(cells)):
+def cell_pattern(kinds: Iterable[str]) -> str:
+    """For a cell that is empty, or of one of the kinds."""
+    return f" *(?:{'|'.join(KINDS[kind][0] for kind in sorted(kinds))}|) *"
+
+
+def _are_of(cells: Column, kinds: Collection[str]) -> Numbers:
+    cell = cell_pattern(kinds)
+    if kinds and b"\0" not in bytes(columns.data_of(cells)):
         # One search over the joined cells is several times faster than one for each.
         whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), _SEPARATOR)
         if pc.match_substring_regex(whole, rf"\A(?:{cell}\x00)*{cell}\z")[0].as_py():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from playhead.core.json_text import NOT_UTF8
 from playhead.core.limits import MEGABYTE
 from playhead.core.times.time_fields import field_names, parts_of
 from playhead.read.files import DataFile
+from playhead.read.formats.column_kinds import UNNAMED
 from playhead.read.records import ReadSettings
 from playhead.read.time_hints import likely_times, looks_like_time
 
@@ -31,6 +33,11 @@ class Header:
     end: int  # the byte at which the rows begin
     is_padded: bool  # a space follows each separator
     time_columns: list[int]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names, with one made up for each that is empty."""
+        return [name or f"{UNNAMED}{number}" for number, name in enumerate(self.names, 1)]
 
 
 class _Row(NamedTuple):
@@ -83,13 +90,14 @@ def find_header(file: DataFile, settings: ReadSettings) -> Header | None:
     else:
         row = _row_of_names(file, likely, settings.options.time_field)
         cells, line = row.cells, row.line
-    if twice := [name for name, count in Counter(cells).items() if name and count > 1]:
+    is_padded = lines[row.line - 1].count(f"{row.separator} ") == len(cells) - 1 > 0
+    end = sum(map(len, head[:line]))
+    header = Header(cells, row.separator, line, end, is_padded, time_columns(cells))
+    if twice := [name for name, count in Counter(header.columns).items() if count > 1]:
         raise BadInput(
             f"two columns are named {twice[0]!r}. Rename one.", place=file.name, line=line
         )
-    is_padded = lines[row.line - 1].count(f"{row.separator} ") == len(cells) - 1 > 0
-    end = sum(map(len, head[:line]))
-    return Header(cells, row.separator, line, end, is_padded, time_columns(cells))
+    return header
 
 
 def rows_of(lines: list[str], separator: str) -> Iterator[_Row]:

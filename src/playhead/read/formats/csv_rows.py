@@ -29,10 +29,27 @@ _Fault = tuple[str, str]  # the reason, and the row
 
 
 @dataclass
-class Block:
+class Rows:
     cells: list[Column]
     places: Numbers
     rejects: list[Reject]
+    count: int  # with those that are skipped
+
+
+@dataclass
+class Block:
+    """Whole rows. Plain ones have no quotes, so each is a line and its cells are as they stand."""
+
+    header: Header
+    text: bytes
+    faults: list[_Fault]
+    first: int
+    is_plain: bool
+    _rows: Rows | None = None
+
+    def rows(self) -> Rows:
+        self._rows = self._rows or _parsed(self.text, self.faults, self.header, self.first)
+        return self._rows
 
 
 def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
@@ -41,9 +58,16 @@ def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
     with file.path.open("rb") as stream:
         _refuse_other_encodings(file, stream.read(header.end), 0)
         for text, faults in _whole_rows(file, header, stream):
-            block, count = _parsed(text, faults, header, first)
-            first += count
+            is_plain = not (faults or b'"' in text)
+            if is_plain and b"\r" in text:
+                text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            block = Block(header, text, faults, first, is_plain)
+            first += _line_ends(text) if is_plain else block.rows().count
             yield block
+
+
+def _line_ends(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _whole_rows(
@@ -108,8 +132,7 @@ def _stand_in(header: Header) -> str:
     return "\x01" + header.separator * len(header.names)
 
 
-def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> tuple[Block, int]:
-    """The block, and how many rows the text has."""
+def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> Rows:
     from pyarrow import csv
 
     skipped, rejects, waiting = [], [], iter(faults)
@@ -140,7 +163,7 @@ def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> tu
     count = len(table) + len(skipped)
     places = np.delete(np.arange(first, first + count), skipped)
     cells = [it.chunk(0) if it.num_chunks == 1 else it.combine_chunks() for it in table.columns]
-    return Block(cells, places, rejects), count
+    return Rows(cells, places, rejects, count)
 
 
 def _refuse_other_encodings(file: DataFile, text: bytes, start: int) -> None:
@@ -155,4 +178,4 @@ def _refuse_other_encodings(file: DataFile, text: bytes, start: int) -> None:
 def _line_at(file: DataFile, offset: int) -> int:
     with file.path.open("rb") as stream:
         sizes = (min(MEGABYTE, offset - start) for start in range(0, offset, MEGABYTE))
-        return 1 + sum(stream.read(size).count(b"\n") for size in sizes)
+        return 1 + sum(_line_ends(stream.read(size)) for size in sizes)

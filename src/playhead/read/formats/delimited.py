@@ -1,8 +1,10 @@
 """CSV and TSV. Cells are read as text, and typed once the whole stream has been seen."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,22 +15,23 @@ from playhead.core.errors import BadInput
 from playhead.core.times.column import parse_times
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
-from playhead.read.formats.column_kinds import UNNAMED
+from playhead.read.formats.column_kinds import cell_pattern
 from playhead.read.formats.column_types import stated_type
-from playhead.read.formats.csv_header import SEPARATORS, Header, find_header, rows_of
+from playhead.read.formats.csv_header import SEPARATORS, find_header, rows_of
 from playhead.read.formats.csv_rows import Block, blocks_of
 from playhead.read.formats.tables import evidence_of, table_records, values_of
 from playhead.read.pool import map_in_order
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 from playhead.read.timing import time_texts
 
+_MOST_SEARCHED_COLUMNS = 200  # a longer pattern is slow to search for
 _BLANK = f" \r\n\v\f{SEPARATORS}"
 
 
 def read_delimited(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
     if header := find_header(file, settings):
         for block in blocks_of(file, header):
-            yield partial(_parse, file, settings, header, block)
+            yield partial(_parse, file, settings, block)
 
 
 def survey_columns(file: DataFile, settings: ReadSettings) -> Evidence:
@@ -37,7 +40,9 @@ def survey_columns(file: DataFile, settings: ReadSettings) -> Evidence:
         return evidence
 
     def survey(block: Block) -> Evidence:
-        table, places = _table(file, header, block)
+        if block.is_plain and _has_only(block, evidence):
+            return {}
+        table, places = _table(file, block)
         if settings.skip_bad:
             table, places = _taken(table, places, _have_times(table, len(places), settings))
         found = {
@@ -53,7 +58,9 @@ def survey_columns(file: DataFile, settings: ReadSettings) -> Evidence:
                 found[name] = {"text": commas[0]}
         return found
 
-    for found in map_in_order(survey, blocks_of(file, header)):
+    # The first block goes ahead, as what it finds is mostly all that the others hold.
+    blocks = blocks_of(file, header)
+    for found in chain(map(survey, islice(blocks, 1)), map_in_order(survey, blocks)):
         for name, kinds in found.items():
             evidence[name] = kinds | evidence.get(name, {})
     return evidence
@@ -66,16 +73,33 @@ def is_whole_line(file: DataFile, settings: ReadSettings, line: bytes) -> bool:
     return all(len(row.cells) >= len(header.names) for row in rows)
 
 
-def _parse(file: DataFile, settings: ReadSettings, header: Header, block: Block) -> Records:
-    records = table_records(file, settings, *_table(file, header, block), is_text=True)
-    records.rejects += block.rejects
+def _has_only(block: Block, evidence: Evidence) -> bool:
+    """Whether all cells are of known kinds. One search of the text is faster than splitting it."""
+    header = block.header
+    if not evidence or len(header.columns) > _MOST_SEARCHED_COLUMNS:
+        return False
+    separator = re.escape(header.separator)
+    cells = (
+        f"[^{separator}\n]*" if "text" in evidence[name] else cell_pattern(evidence[name])
+        for name in header.columns
+    )
+    pattern = rf"\A(?:{separator.join(cells)}\n)*\z"
+    return bool(
+        pc.match_substring_regex(columns.single(block.text).view(columns.TEXT), pattern)[0].as_py()
+    )
+
+
+def _parse(file: DataFile, settings: ReadSettings, block: Block) -> Records:
+    records = table_records(file, settings, *_table(file, block), is_text=True)
+    records.rejects += block.rows().rejects
     return records
 
 
-def _table(file: DataFile, header: Header, block: Block) -> tuple[dict[str, Column], Numbers]:
+def _table(file: DataFile, block: Block) -> tuple[dict[str, Column], Numbers]:
     """The rows that may be events, by column name, and their places."""
-    cells = list(map(_unpadded, block.cells)) if header.is_padded else block.cells
-    is_blank = np.ones(len(block.places), bool)
+    header, rows = block.header, block.rows()
+    cells = list(map(_unpadded, rows.cells)) if header.is_padded else rows.cells
+    is_blank = np.ones(len(rows.places), bool)
     for column in cells:
         if is_blank.any():
             is_blank &= columns.sizes_of(pc.ascii_trim(column, _BLANK)) == 0
@@ -91,11 +115,12 @@ def _table(file: DataFile, header: Header, block: Block) -> tuple[dict[str, Colu
                 "a second table begins here, with other columns. Put each table in a file of its "
                 "own: files of one stream need not have the same columns.",
                 place=file.name,
-                line=int(block.places[row]),
+                line=int(rows.places[row]),
             )
         is_header[row] = False
-    names = [name or f"{UNNAMED}{number}" for number, name in enumerate(header.names, 1)]
-    return _taken(dict(zip(names, cells, strict=True)), block.places, ~(is_blank | is_header))
+    return _taken(
+        dict(zip(header.columns, cells, strict=True)), rows.places, ~(is_blank | is_header)
+    )
 
 
 def _unpadded(cells: Column) -> Column:
