@@ -19,12 +19,10 @@ def day(number, *cells, time=None):
     return {f"a/{number}.csv": f"timestamp;v\n{rows}"}
 
 
-def load(folder, pinned=None, files=None, **options):
+def load(folder, pinned=None, **options):
     """`pinned` takes the way through JSON that a backfill gives it."""
     stored = pinned and {"a": Decisions.restored(json.loads(json.dumps(pinned.stored())))}
-    return stages.load(
-        api.ReplayOptions(scenario=str(folder), **options), files=files, decisions=stored
-    )
+    return stages.load(api.ReplayOptions(scenario=str(folder), **options), decisions=stored)
 
 
 def decided(folder, pinned=None, **options):
@@ -71,14 +69,14 @@ CELLS = st.sampled_from([*(sample for _, sample in KINDS.values()), "", "00100",
 @settings(with_fixtures, max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=2), min_size=2, max_size=3))
 def test_a_file_on_its_own_reads_as_it_does_in_the_whole(scenario, days):
-    files = {name: text for n, it in enumerate([*days, []]) for name, text in day(n, *it).items()}
+    files = {name: text for n, it in enumerate(days) for name, text in day(n, *it).items()}
     folder = scenario(files)
     try:
         whole = load(folder)
     except BadInput as error:
         assert error.hints[0].name == "decimal_mark"
         return
-    parts = [load(folder, whole.decisions["a"], [name]) for name in list(files)[:-1]]
+    parts = [load(scenario({name: text}), whole.decisions["a"]) for name, text in files.items()]
     assert [line for part in parts for line in sent(part)] == sent(whole)
     assert {json.dumps(it.decisions["a"].stored()) for it in (whole, *parts)} == {
         json.dumps(whole.decisions["a"].stored())

@@ -55,11 +55,7 @@ def _batches(file: DataFile, int96_unit: str | None) -> Iterator[pa.RecordBatch]
         group = facts.row_group(number)
         chunks = [group.column(slot) for slot in range(group.num_columns)]
         # A text that repeats is stored once, and stays so until it is known how much it makes.
-        repeating = [
-            slot
-            for slot, it in enumerate(chunks)
-            if it.physical_type == "BYTE_ARRAY" and it.has_dictionary_page
-        ]
+        repeating = [slot for slot, it in enumerate(chunks) if _is_repeating_text(it)]
         old_times = [
             it.path_in_schema
             for it in chunks
@@ -75,6 +71,15 @@ def _batches(file: DataFile, int96_unit: str | None) -> Iterator[pa.RecordBatch]
                 yield from map(
                     _with_far_times, batches, coarse.iter_batches(size, [number], old_times)
                 )
+
+
+def _is_repeating_text(chunk: Any) -> bool:
+    """Not where the writer gave its dictionary up: Arrow would then collect every value in one."""
+    if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+        return False
+    dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
+    is_small = chunk.total_uncompressed_size <= _PIECE_BYTES + 2 * chunk.num_values
+    return bool(is_small or 2 * dictionary_bytes > chunk.total_compressed_size)
 
 
 def _rows_at_once(rows: int, chunks: list[Any]) -> int:
