@@ -145,6 +145,21 @@ def test_keys_and_headers_of_messages_do_not_give_the_value_away(scenario):
     assert update.headers[2][1] in ("order", b"order")
 
 
+def test_a_header_that_holds_part_of_a_masked_object_is_masked(scenario):
+    dump = kcat(("k", {"user": {"a": 1, "mail": SECRET}}, {"from": SECRET, "about": "mail"}))
+    (event,) = sent(scenario({"dump.json": dump}), mask="user")
+    assert "alice" not in repr(event) and event.headers[1][1] in ("mail", b"mail")
+
+
+@pytest.mark.parametrize("command", [["inspect"], ["inspect", "--json"], ["kql"]])
+def test_a_masked_value_is_in_no_description(scenario, playhead, command):
+    folder = scenario({"a.csv": f"timestamp,user,phone\n{at(0)},{SECRET},5550123\n"})
+    options = ["--scenario", folder, "--key", "user", "--mask", "user", "--mask", "PHONE"]
+    done = playhead(*command, *options, env={"PLAYHEAD_MASK_KEY": "a key for tests"})
+    assert done.returncode == 0 and "phone" in done.stdout
+    assert not any(it in done.stdout + done.stderr for it in ("alice", "5550123", "for tests"))
+
+
 @pytest.mark.parametrize(
     ("name", "payload"), [("2_b.xml", f"<user>{SECRET}</user>"), ("2_b.json", f'["{SECRET}"]')]
 )

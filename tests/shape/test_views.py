@@ -142,6 +142,12 @@ def test_copies_are_other_devices_that_keep_the_rhythm_and_make_no_burst(scenari
     assert np.diff(one) == pytest.approx([10] * 5)
 
 
+def test_copies_of_a_device_that_reports_several_events_at_a_time_make_no_burst(scenario):
+    times = [minute * 60 + n / 1000 for minute in range(10) for n in range(3)]
+    events = sent(scenario({"a.ndjson": timed(*times, dev=1)}), key="dev", copies=600)
+    assert max(Counter(int(it.offset) for it in events).values()) <= 33
+
+
 def test_the_originals_are_among_the_copies_as_they_were(scenario):
     folder = scenario({"a.ndjson": fleet(30)})
     originals = sent(folder, key="dev")
@@ -223,6 +229,12 @@ def test_a_renamed_stream_keeps_its_ids_and_its_turn(scenario):
     for rename, words in (("c=d", "no stream 'c'"), ("a=b", "both a and b would be called b")):
         with pytest.raises(BadInput, match=words):
             schedule_of(folder, rename_stream=[rename])
+
+
+def test_a_misspelt_rename_is_refused_even_when_streams_are_left_out(scenario):
+    folder = scenario({"ais.ndjson": timed(0), "b.ndjson": timed(0)})
+    with pytest.raises(BadInput, match="no stream 'ias'"):
+        schedule_of(folder, stream=["ais"], rename_stream=["ias=staging"])
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from playhead.tape.writer import Reject
 
 _NOT_JSON = "is no JSON object, so it cannot be masked, and must not be sent as it is"
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?!%)(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*'(?:[^"\\]|\\.)*")""")
-_STRINGS_AND_NUMBERS = re.compile(rb'"(?:[^"\\]|\\.)*"(?!\s*:)|(?<=[\s:,\[])-?[0-9][0-9.]*')
+_NAME_OR_VALUE = re.compile(rb'("(?:[^"\\]|\\.)*+"|-?[0-9][0-9.]*)(\s*:)?')
 _SHORTEST_PART = 4  # a shorter value is in a header by chance, unless it is the whole header
 
 
@@ -75,8 +75,8 @@ def _headers(
     names = {name.casefold() for path in paths for name in (path, path.rpartition(".")[2])}
     values: list[set[bytes]] = [set() for _ in records.places]
     for row, token in tokens:
-        inner = _STRINGS_AND_NUMBERS.findall(token) if token[:1] in b"{[" else [token]
-        values[row].update(text_of(it) for it in inner if it not in (b"null", b'""'))
+        inner = [it for it, colon in _NAME_OR_VALUE.findall(token) if not colon]
+        values[row].update(filter(None, map(text_of, inner)))
     assert records.headers is not None
     is_empty = records.payloads.is_null().to_pylist()  # so its values are not known
 
@@ -96,10 +96,9 @@ def _headers(
     texts = pseudonyms.of_texts([header_bytes(own[number][1]) or b"" for own, number in leaking])
     for (own, number), text in zip(leaking, texts, strict=True):
         name, old = own[number]
-        own[number] = (
-            name,
-            text if isinstance(old, bytes) else int(text) if type(old) is int else text.decode(),
-        )
+        is_integer = type(old) is int
+        new = int(text) if is_integer else text if isinstance(old, bytes) else text.decode()
+        own[number] = name, new
     return columns.from_bytes(list(map(pack_headers, headers)))
 
 

@@ -26,7 +26,7 @@ SPAN_EVENTS = 16_384
 # The events whose copies are still to come are held in memory: about three times this.
 _HELD_BYTES = 8 * MEGABYTE
 _EVENT_BYTES = 256  # what is held beside an event's own bytes
-_SAMPLE_BYTES = 16 * MEGABYTE
+_SAMPLE_EVENTS = 32_768
 _COPY_STEPS = np.array([0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
@@ -150,13 +150,13 @@ class Copied(View):
             return np.divmod(np.arange(start, stop), self._copies)
 
         def time_of(number: int) -> int:
+            """The last time before which no more than that many are sent."""
             first = int(times[number // self._copies])
             near = range(first, first + self._spread + 1)
             low, high = times.searchsorted((first - self._spread, near.stop)).tolist()
             number, around = number - low * self._copies, times[low:high]
-            return near[
-                bisect_right(near, number, key=lambda it: self._sent_before(it + 1, around).sum())
-            ]
+            up_to = bisect_right(near, number, key=lambda it: self._sent_before(it, around).sum())
+            return first + up_to - 1
 
         firsts = self._sent_before(time_of(start), times)
         counts = self._sent_before(time_of(stop - 1) + 1, times) - firsts
@@ -180,14 +180,14 @@ class Copied(View):
             if end >= high and wanted <= 0:
                 break
         batch = Batch.concat(parts)
-        spans = varied_spans(self._groups, batch)
+        spans = _varied_spans(self._groups, batch)
         values = variants_of(texts_at(batch.payloads, spans), are_json=True)
         keys = None if batch.keys is None else variants_of(batch.keys, are_json=False)
         held = self._originals = _Originals(low, batch, spans, values, keys)
         return held
 
 
-def varied_spans(groups: Sequence[StreamGroup], batch: Batch) -> Spans:
+def _varied_spans(groups: Sequence[StreamGroup], batch: Batch) -> Spans:
     scan, streams = Scan(batch.payloads, batch.events["form"]), batch.events["stream"]
     found = [
         group.find(scan, streams, path)
@@ -199,16 +199,13 @@ def varied_spans(groups: Sequence[StreamGroup], batch: Batch) -> Spans:
 
 def _usual_interval(source: Timeline) -> int:
     """From one of a key's events to its next, at the beginning. Copies are spread over that."""
-    sample, size = [], 0
-    for batch in source.batches():
-        sample.append(replace(batch, payloads=batch.payloads[:0]))
-        if (size := size + batch.nbytes + batch.events.nbytes) > _SAMPLE_BYTES:
-            break
-    batch = Batch.concat(sample)
+    sample = source.batches(0, _SAMPLE_EVENTS)
+    batch = Batch.concat([replace(it, payloads=columns.from_bytes([])) for it in sample])
     order = np.argsort(keys := key_numbers(batch), kind="stable")
     gaps = np.diff(batch.events["time"][order])
     gaps = gaps[(np.diff(keys[order]) == 0) & (gaps > 0)]
-    return int(np.median(gaps)) if len(gaps) else SECOND
+    # Longer than the gaps within one report of several events, and shorter than a rare outage.
+    return int(np.quantile(gaps, 0.9, method="lower")) if len(gaps) else SECOND
 
 
 def _longest_holdable(source: Timeline) -> int:
@@ -216,8 +213,7 @@ def _longest_holdable(source: Timeline) -> int:
     marks, filled = [], 0
     for span in source.spans():
         after = filled + (span.sizes + _EVENT_BYTES).cumsum()
-        marks += span.times[
-            np.diff(after // _HELD_BYTES, prepend=filled // _HELD_BYTES) > 0
-        ].tolist()
+        is_mark = np.diff(after // _HELD_BYTES, prepend=filled // _HELD_BYTES) > 0
+        marks += span.times[is_mark].tolist()
         filled = int(after[-1])
     return min((late - early for early, late in zip(marks, marks[2:], strict=False)), default=2**62)

@@ -65,9 +65,8 @@ class Rewriter:
         if self._retiming.mode == "wall":
             batch = self._at_due_times(batch, now)
         if self._played_at:
-            spans = self._played_at_in(
-                Scan(batch.payloads, batch.events["form"]), batch.events["stream"]
-            )
+            scan = Scan(batch.payloads, batch.events["form"])
+            spans = self._played_at_in(scan, batch.events["stream"])
             edits = [(it, b'"%b"' % emit_time()) for it in spans]
             batch = replace(batch, payloads=replaced(batch.payloads, *edits))
         return batch
@@ -91,18 +90,10 @@ class Rewriter:
         timeline, period = self.schedule.timeline, self.schedule.recorded_period
         passes, shift = events["position"] // len(timeline), self._retiming.shift_ns
         if timeline.last + shift + int(passes[-1]) * period > _LAST_SHIFTED:
-            raise BadInput(
-                *(
-                    "the loop has shifted times past the year 2261. Use ",
-                    Setting("retime", "wall"),
-                    ".",
-                ),
-                option="retime",
-            )
-        shifts: Numbers = (
-            shift + passes * period - self._epochs[events["stream"]] // SECOND * SECOND
-        )
-        return shifts
+            wall = Setting("retime", "wall")
+            raise BadInput("the loop has shifted times past the year 2261. Use ", wall, ".")
+        epochs = self._epochs[events["stream"]] // SECOND * SECOND
+        return np.asarray(shift + passes * period - epochs)
 
     def _at_due_times(self, batch: Batch, now: float) -> Batch:
         events, by = batch.events, self._moves_to_due_times(batch.events, now)

@@ -43,10 +43,8 @@ class ViewSpan(Span):
         """The rows of a batch that begins at a position: at least one, and not too many bytes."""
         low = start - self.position
         high = int(self._before.searchsorted(self._before[low] + BATCH_BYTES))
-        return slice(
-            low,
-            min(max(high, low + 1), len(self), len(self) if stop is None else stop - self.position),
-        )
+        most = len(self) if stop is None else min(stop - self.position, len(self))
+        return slice(low, min(max(high, low + 1), most))
 
     @cached_property
     def _before(self) -> Numbers:

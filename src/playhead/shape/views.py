@@ -55,13 +55,9 @@ def _disturbance(shape: ReplayShape) -> Disturbance | None:
 
 def _new_names(catalogue: Catalogue, shape: ReplayShape) -> dict[str, str]:
     names = {old: new.strip() for old, new in map(parse_pair, shape.rename_stream)}
-    options = catalogue.options
-    # A rename may be for a stream that is left out this time.
-    for old in (
-        () if options.stream else sorted(names.keys() - {*catalogue.names, *options.exclude_stream})
-    ):
+    if unknown := sorted(names.keys() - {*catalogue.names}):
         raise BadInput(
-            f"there is no stream {old!r}. The streams are: {listing(catalogue.names)}.",
+            f"there is no stream {unknown[0]!r} among those that play: {listing(catalogue.names)}.",
             option="rename_stream",
         )
     sent: dict[str, str] = {}
@@ -101,21 +97,15 @@ def _renamed(timeline: Timeline, names: dict[str, str]) -> Timeline:
 
 
 def _refuse_identical_copies(whole: Timeline) -> None:
-    streams = [
-        it
-        for it, count in zip(whole.catalogue.streams, whole.counts().values(), strict=True)
-        if count
-    ]
+    counts = whole.counts()
+    streams = [stream for stream in whole.catalogue.streams if counts[stream.name]]
     for path in dict.fromkeys(path for stream in streams for path in stream.vary):
         if not _has_any(whole.only([it.name for it in streams if path in it.vary]), (path,)):
             raise no_such_field(path, "vary")
     keyed = {run.stream for run in whole.runs if run.tape.footer.keyed}
     for stream in streams:
-        if not (
-            _has_any(whole.only([stream.name]), stream.vary)
-            if stream.vary
-            else stream.name in keyed
-        ):
+        has_fields = stream.vary and _has_any(whole.only([stream.name]), stream.vary)
+        if not (has_fields if stream.vary else stream.name in keyed):
             raise BadInput(
                 f"the events of {stream.name} have nothing to vary, so their copies would all be "
                 "one device. Name the field that tells its devices apart with ",
@@ -130,8 +120,7 @@ def _has_any(timeline: Timeline, paths: tuple[str, ...]) -> bool:
     groups = groups_of(timeline)
     for batch in timeline.batches():
         scan, streams = Scan(batch.payloads, batch.events["form"]), batch.events["stream"]
-        if any(
-            scan.texts_and_numbers(it.find(scan, streams, path)) for it in groups for path in paths
-        ):
+        found = (group.find(scan, streams, path) for group in groups for path in paths)
+        if any(map(scan.texts_and_numbers, found)):
             return True
     return False
