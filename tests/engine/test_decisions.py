@@ -111,8 +111,21 @@ def test_a_cell_that_would_respell_delivered_events_is_named(scenario, before, c
     delivered, pinned = sent(load(folder)), decided(folder)
     with pytest.raises(BadInput, match=rf"a/1\.csv:3: '{cell}' would change") as error:
         load(write(folder, day(1, "", cell)), pinned)
-    (folder / "scenario.yaml").write_text("\n".join(map(manifest_line, error.value.hints)))
+    for _ in range(2):  # the decimal mark, and then the type
+        with (folder / "scenario.yaml").open("a") as manifest:
+            print(manifest_line(error.value.hints[0]), file=manifest)
+        if error.value.hints[0].name == "types":
+            break
+        with pytest.raises(BadInput, match=rf"a/1\.csv:3: '{cell}' would change") as error:
+            load(folder, pinned)
     assert sent(load(folder, pinned, on_bad_record="skip"))[: len(before)] == delivered
+
+
+def test_stated_numbers_keep_their_decimal_mark(scenario):
+    folder = scenario(day(0, "1,5", "1,250") | {"scenario.yaml": "types: {v: number}"})
+    pinned = decided(folder)
+    with pytest.raises(BadInput, match=r"a/1\.csv:2: '2\.5' would change.*--decimal-mark comma"):
+        load(write(folder, day(1, 2.5)), pinned)
 
 
 def test_as_a_number_that_cell_is_a_bad_record(scenario):

@@ -45,11 +45,8 @@ def read_decided(
     decisions = decide_columns(
         _evidence(files, settings, note), settings.options, pinned or Decisions()
     )
-    readings, checked = (
-        readings_of(decisions),
-        [name for name, it in decisions.columns.items() if it.stated],
-    )
-    settings = replace(settings, column_kinds=readings, checked_columns=tuple(checked))
+    stated = tuple(name for name, column in decisions.columns.items() if column.stated)
+    settings = replace(settings, column_kinds=readings_of(decisions), checked_columns=stated)
     # Most times speak for themselves, so they are surveyed only once one has not.
     examples = _TimeNotes(note, settings, time_examples, dict[str, Cell])
     if not (files and examples.has(files[0])):

@@ -12,6 +12,15 @@ from zoneinfo import ZoneInfo
 
 from playhead.core.errors import Invalid, Setting
 from playhead.core.text import EPOCH, shortened
+from playhead.core.times.clocks import (
+    ELAPSED,
+    billionths_of,
+    decimals_like,
+    elapsed_of,
+    moved_clock,
+    moved_decimals,
+    moved_elapsed,
+)
 
 SECOND = 10**9
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": 10**6, "epoch_us": 10**3, "epoch_ns": 1}
@@ -37,7 +46,6 @@ _PLAIN_ISO = re.compile(
     r"(\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:[0-5]\d)(\.\d+|)(Z|[+-]\d\d:?\d\d|)", re.ASCII
 )
 _DOTNET = re.compile(r"/Date\((-?\d{1,15})(?:[+-]\d{4})?\)/", re.ASCII)
-_ELAPSED = re.compile(r"(?:(\d{1,5})( days?,? |\.))?(\d\d?):([0-5]\d):([0-5]\d)(\.\d+|)", re.ASCII)
 _CLOCK_ONLY = re.compile(r"\d\d?([:.])\d\d(?:\1\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?", re.IGNORECASE)
 _SAYS_UTC = re.compile(r"\b(?:UTC|GMT)\b(?![+-])")
 # Browsers and Java put a narrow space before AM and PM.
@@ -121,8 +129,8 @@ class TimeFormat:
             raise Invalid(f"{shortened(text)!r} is no number, which {self.format} needs")
         elif dotnet := _DOTNET.fullmatch(text):
             time = int(dotnet[1]) * 10**6
-        elif self.origin is not None and (elapsed := _ELAPSED.fullmatch(text)):
-            time = self.origin + _elapsed(elapsed)
+        elif self.origin is not None and (elapsed := ELAPSED.fullmatch(text)):
+            time = self.origin + elapsed_of(elapsed)
         else:
             time = self._instant(self._match(text))
         if not EARLIEST <= time < LATEST:
@@ -158,13 +166,13 @@ class TimeFormat:
             return self._moved_number(text, by, exact)
         if dotnet := _DOTNET.fullmatch(text):
             return text.replace(dotnet[1], str(int(dotnet[1]) + by // 10**6), 1)
-        if self.origin is not None and (elapsed := _ELAPSED.fullmatch(text)):
-            return _moved_elapsed(elapsed, by, exact)
+        if self.origin is not None and (elapsed := ELAPSED.fullmatch(text)):
+            return moved_elapsed(elapsed, by, exact)
         if (iso := _PLAIN_ISO.fullmatch(text)) and (iso[3] or self.zone == "UTC"):
             # The usual spelling, with an offset that never changes: ten times as fast this way.
             clock, decimals, zone = iso.groups()
-            seconds, decimals = _moved_decimals(decimals, by, exact)
-            return _moved_clock(clock, seconds) + decimals + zone
+            seconds, decimals = moved_decimals(decimals, by, exact)
+            return moved_clock(clock, seconds) + decimals + zone
         found = self._match(text)
         parts = self._parts(found, self._instant(found) + by, exact)
         for name in sorted(parts, key=found.start, reverse=True):
@@ -218,7 +226,7 @@ class TimeFormat:
         for pattern in _DATES:
             if found := pattern.fullmatch(spaced):
                 return found
-        if is_clock(text) or _ELAPSED.fullmatch(text):
+        if is_clock(text) or ELAPSED.fullmatch(text):
             raise _undated(text)
         raise Invalid(
             f"{shortened(text)!r} is not a time that can be read without doubt. Give its pattern "
@@ -256,7 +264,9 @@ class TimeFormat:
             moment = midnight + timedelta(hours=hour, minutes=minute, seconds=second)
         except (ValueError, OverflowError):
             raise Invalid(f"{found[0]!r} is no real date and time") from None
-        return nanoseconds_of(moment.replace(fold=self.fold)) + _billionths(found["fraction"] or "")
+        return nanoseconds_of(moment.replace(fold=self.fold)) + billionths_of(
+            found["fraction"] or ""
+        )
 
     def _parts(self, found: re.Match[str], time: int, exact: bool) -> dict[str, str]:
         """New text for each group of the match."""
@@ -284,7 +294,7 @@ class TimeFormat:
             if found[name] and found[name].isalpha():
                 parts[name] = word if len(found[name]) > 3 else word[:3]
         if found["fraction"] is not None:
-            parts["fraction"] = _decimals(fraction, found["fraction"], exact)
+            parts["fraction"] = decimals_like(fraction, found["fraction"], exact)
         return parts
 
 
@@ -302,42 +312,6 @@ def _lacking(pattern: str) -> str:
     if directives & set("YyGcx"):
         return ""
     return "%Y " if directives & set("mbBj") else "%Y-%m " if "d" in directives else "%Y-%m-%d "
-
-
-def _elapsed(found: re.Match[str]) -> int:
-    days, _, hours, minutes, seconds, decimals = found.groups("0")
-    whole = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(seconds)
-    return whole * SECOND + _billionths(decimals)
-
-
-def _moved_elapsed(found: re.Match[str], by: int, exact: bool) -> str:
-    seconds, fraction = divmod(_elapsed(found) + by, SECOND)
-    days, seconds = divmod(seconds, 86400)
-    lead = f"{days}{found[2] or ' days '}" if days or found[1] else ""
-    clock = f"{seconds // 3600:0{len(found[3])}}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return lead + clock + _decimals(fraction, found[6], exact)
-
-
-@lru_cache(1024)
-def _moved_clock(text: str, seconds: int) -> str:
-    return (datetime.fromisoformat(text) + timedelta(0, seconds)).isoformat(text[10])
-
-
-@lru_cache(1024)
-def _moved_decimals(decimals: str, by: int, exact: bool) -> tuple[int, str]:
-    """The whole seconds to move by, and the new decimals."""
-    seconds, fraction = divmod(_billionths(decimals) + by, SECOND)
-    return seconds, _decimals(fraction, decimals, exact)
-
-
-def _billionths(decimals: str) -> int:
-    return int(decimals[1:10].ljust(9, "0"))
-
-
-def _decimals(billionths: int, like: str, exact: bool) -> str:
-    digits = f"{billionths:09}"
-    width = max(len(like) - 1, len(digits.rstrip("0")) if exact else 0)
-    return (like[:1] or ".") + digits.ljust(width, "0")[:width] if width else ""
 
 
 def _month_number(text: str) -> int:

@@ -56,12 +56,14 @@ def stated_type(column: str, options: StreamSettings) -> TypeName | None:
 def readings_of(decisions: Decisions) -> dict[str, str]:
     """How each column is read: as its type says, or a number by one of `READINGS`."""
     mark = decisions.decimal_mark
-    return {
-        name: it.type
-        if it.type != "number"
-        else (not it.stated and _reading(it.kinds, mark)) or f"grouped {mark}"
-        for name, it in decisions.columns.items()
-    }
+
+    def reading(column: ColumnType) -> str:
+        if column.type != "number":
+            return column.type
+        # Numbers by statement are read in the widest way. So are pinned ones that once were.
+        return ("" if column.stated else _reading(column.kinds, mark)) or f"grouped {mark}"
+
+    return {name: reading(column) for name, column in decisions.columns.items()}
 
 
 def _decimal_mark(numeric: Mapping[str, _Kinds]) -> Literal["point", "comma"]:
@@ -119,36 +121,39 @@ def _refuse_respelling(
     pinned: Decisions, today: Decisions, merged: Mapping[str, _Kinds], options: StreamSettings
 ) -> None:
     before, now = readings_of(pinned), readings_of(today)
+    is_other_mark = pinned.decimal_mark != today.decimal_mark
     for name, column in pinned.columns.items():
-        if before[name] == now[name] or today.columns[name].stated:
+        is_settled = today.columns[name].stated and not (is_other_mark and now[name] in READINGS)
+        if is_settled or _spells_alike(column, before[name], now[name]):
             continue
-        samples = pa.array(
-            [KINDS[it][1] if it in KINDS else it for it in column.kinds], columns.TEXT
-        )
-        is_same = json_cells(samples, before[name]) == json_cells(samples, now[name])
-        if is_same and column.type not in ("json", "unused"):
-            continue
-        cause, remedy = list[Cell | None](), list[Words]()
-        if pinned.decimal_mark != today.decimal_mark:
-            telling = (today.decimal_mark, f"grouped {today.decimal_mark}")
-            cause = [kinds.get(kind) for kinds in merged.values() for kind in telling]
-            remedy = [Setting("decimal_mark", pinned.decimal_mark), ", or "]
-        new = [merged[name].get(it) for it in ("text", *KINDS) if it not in column.kinds]
-        cell = next(filter(None, [*new, *cause]), None)
         kept = "text" if column.type == "unused" else column.type
-        types = ", ".join(
-            f"{_yaml(key)}: {it}" for key, it in {**options.types, name: kept}.items()
-        )
+        remedy: list[Words]
+        if is_other_mark:
+            telling = (today.decimal_mark, f"grouped {today.decimal_mark}")
+            cells = [kinds.get(kind) for kinds in merged.values() for kind in telling]
+            remedy = [Setting("decimal_mark", pinned.decimal_mark), "."]
+        else:
+            cells = [merged[name].get(it) for it in ("text", *KINDS) if it not in column.kinds]
+            types = (f"{_yaml(key)}: {it}" for key, it in {**options.types, name: kept}.items())
+            remedy = [Setting("types", f"{{{', '.join(types)}}}", in_manifest=True), "."]
+            remedy += [f" A cell that is no {kept} is then a bad record."] * (kept != "text")
+        cell = next(filter(None, cells), Cell(""))
         raise BadInput(
-            f"{cell.text!r}" if cell else "the stream",
+            repr(cell.text) if cell.file else "Its cells",
             f" would change how column {name} is written, also in the events that were already "
             f"delivered with it as {kept}. To go on, state ",
             *remedy,
-            Setting("types", f"{{{types}}}", in_manifest=True),
-            "." if kept == "text" else f". A cell that is no {kept} is then a bad record.",
-            place=cell.file if cell else "",
-            line=cell.line if cell else 0,
+            place=cell.file,
+            line=cell.line,
         )
+
+
+def _spells_alike(column: ColumnType, one: str, other: str) -> bool:
+    """Whether two readings write the kinds of cell that a column holds in the same way."""
+    if one == other or column.type in ("json", "unused"):
+        return one == other
+    samples = pa.array([KINDS[it][1] if it in KINDS else it for it in column.kinds], columns.TEXT)
+    return bool(json_cells(samples, one) == json_cells(samples, other))
 
 
 def _yaml(name: str) -> str:
