@@ -1,6 +1,7 @@
 """CSV files whose header, quotes or types are in doubt."""
 
 import csv
+import gzip
 import io
 import json
 
@@ -8,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from playhead.read.files import DataFile
 from playhead.read.formats import csv_rows
 from tests.engine.hints import followed, refusal
-from tests.engine.support import at, payload, replay, with_fixtures
+from tests.engine.support import at, payload, replay, schedule_of, with_fixtures
 
 
 def values(folder, name="v", **options):
@@ -207,3 +209,17 @@ def test_no_row_of_a_later_block_is_overlooked(scenario, monkeypatch, ending, ce
         assert str(refusal(folder)).startswith("a.csv:62: has 3 cells")
     else:
         assert values(folder)[0] == first
+
+
+def test_a_packed_file_is_unpacked_once_for_all_its_surveys(scenario, monkeypatch):
+    unpacked, unpack = [], DataFile._unpack
+
+    def counted(file, packed, size):
+        unpacked.append(len(block := unpack(file, packed, size)))
+        return block
+
+    monkeypatch.setattr(DataFile, "_unpack", counted)
+    text = "timestamp,v\n" + f"26.10.2025 03:30,{'x' * 10_000}\n" * 3000
+    folder = scenario({"a.csv.gz": gzip.compress(text.encode(), 1)})
+    assert len(schedule_of(folder, timezone="Europe/Helsinki").timeline) == 3000
+    assert len(text) <= sum(unpacked) < 1.5 * len(text)  # the rest is looks at its head
