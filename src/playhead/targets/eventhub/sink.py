@@ -44,8 +44,8 @@ class HubSink(Sink):
             self.close()
             raise
         self.batch_bytes = self.max_event_bytes = min(it.max_bytes for it in self._senders.values())
-        # By lane, the keys of the batch at hand that the hub has stored. A retry leaves them out.
-        self._stored: list[set[str | None]] = [set() for _ in range(self.lanes)]
+        # By lane, a batch that failed in part, and those of its keys that the hub has stored.
+        self._unfinished: dict[int, tuple[Batch, set[str | None]]] = {}
 
     def _attach(self, *lanes: int) -> None:
         is_by_key = self.is_by_key or not self.partitions
@@ -96,7 +96,9 @@ class HubSink(Sink):
         return count
 
     def _send(self, lane: int, batch: Batch) -> int:
-        sender, stored, emitted = self._senders[lane], self._stored[lane], emit_time()
+        if lane not in self._unfinished or self._unfinished[lane][0] is not batch:
+            self._unfinished[lane] = batch, set()
+        sender, stored, emitted = self._senders[lane], self._unfinished[lane][1], emit_time()
         batch = self._encoder.fitting(batch, self.batch_bytes - _BATCH_KEY_BYTES)
         parts = _by_key(batch) if sender.partition is None else {None: batch}
         encoded = {
@@ -106,7 +108,7 @@ class HubSink(Sink):
         }
         with self._access.explaining(is_attaching=False):
             sender.send(encoded, stored.add)
-        stored.clear()
+        del self._unfinished[lane]
         return sum(map(len, parts.values()))
 
     def close(self) -> None:
