@@ -2,6 +2,7 @@
 
 import json
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -138,7 +139,8 @@ def test_a_connection_that_was_closed_while_idle_costs_no_retry(hub, tmp_path):
         playback.obey(Step())
         wait_until(lambda: playback.status().sent)
         hub.close_connections()
-        wait_until(lambda: hub.open_connections == 0)
+        # The connection's own thread ends once it has read the hub's goodbye.
+        wait_until(lambda: "playhead-hub" not in [it.name for it in threading.enumerate()])
         playback.obey(Resume())
         assert playback.wait(30)
     assert (playback.report.retries, hub.count, hub.connections) == (0, 40, 2)
