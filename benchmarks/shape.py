@@ -34,7 +34,7 @@ def measure(bench: Bench, events: int = 2_000_000) -> Iterator[Row]:
 
 def _beside_plain(bench: Bench, events: int) -> Iterator[Row]:
     plain = [*REPLAY, data.scenario(bench.folder, events), "--key", "mmsi"]
-    few = data.scenario(bench.folder, events // _COPIES, step_ms=100)
+    few = data.scenario(bench.folder, events // _COPIES, step_ms=1000)
     copies = [*REPLAY, few, "--key", "mmsi", "--copies", str(_COPIES)]
     commands = {f"`--{name}`": [*plain, *options] for name, options in _OPTIONS.items()}
     commands[f"`--copies {_COPIES}`"] = copies

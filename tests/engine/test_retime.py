@@ -183,3 +183,18 @@ def test_a_loop_that_shifts_past_what_a_time_can_hold_stops(scenario):
     schedule = schedule_of(scenario({"a.ndjson": timed(0, 86400)}), retime="shift", loop=True)
     with pytest.raises(BadInput, match="past the year 2261"):
         Rewriter(schedule, begin_retiming(schedule)).read(10**6)
+
+
+def test_each_stream_moves_its_own_fields_in_its_own_format(scenario):
+    manifest = """
+        streams:
+          a: {time_field: x}
+          b: {time_field: y, time_format: epoch_ms, retime_fields: [Y]}
+    """
+    files = {
+        "a.ndjson": ndjson([{"x": at(0), "y": 5000}]),
+        "b.csv": f"x,Y\n{at(0)},{START_NS // 10**6}\n",
+    }
+    a, b = replay(scenario(files | {"scenario.yaml": manifest}), retime="shift")
+    assert (a["y"], b["x"]) == (5000, at(0))
+    assert b["Y"] == seconds(a["x"]) * 1000 == pytest.approx(time.time() * 1000, abs=30_000)
