@@ -1,12 +1,18 @@
-"""Seeded events of about 400 bytes, written once and kept between runs."""
+"""Seeded events, written once and kept between runs."""
 
+import gzip
 import random
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from itertools import count, cycle, islice
 from pathlib import Path
 
 START = datetime(2025, 3, 18, tzinfo=UTC)
+# A public recording, where the folder of shared data lies beside this project.
+ADSB = Path(__file__).parents[2] / "shared" / "data" / "adsb_jet1090.jsonl.gz"
 _START_MS = int(START.timestamp()) * 1000
 
 
@@ -62,3 +68,57 @@ def scenario(
 
     name = f"{events}-{streams}-{step_ms}-{keys}-{padding}{'-shuffled' * shuffled}"
     return made_once(folder / name, write)
+
+
+def shaped(folder: Path, shape: str, events: int) -> Path:
+    """Five sorted NDJSON streams of another shape of record, whose events take turns."""
+
+    def write(draft: Path) -> None:
+        with ExitStack() as stack:
+            files = [
+                stack.enter_context((draft / f"s{stream}.ndjson").open("w", encoding="utf-8"))
+                for stream in range(5)
+            ]
+            for file, line in zip(cycle(files), islice(_SHAPES[shape](), events)):
+                file.write(line)
+
+    return made_once(folder / f"{shape}-{events}", write)
+
+
+def _moments() -> Iterator[str]:
+    chance, moment = random.Random(0), START
+    while moment := moment + timedelta(microseconds=chance.randrange(1, 20_000)):
+        yield f"{moment.isoformat(timespec='microseconds')[:-6]}Z"
+
+
+def _short() -> Iterator[str]:
+    chance = random.Random(1)
+    for moment in _moments():
+        yield f'{{"timestamp":"{moment}","id":{chance.randrange(999)},"v":{chance.random():.4f}}}\n'
+
+
+def _nested() -> Iterator[str]:
+    """Orders with arrays, escapes and text that is not ASCII. The time comes last."""
+    chance = random.Random(2)
+    for number, moment in enumerate(_moments()):
+        items = ",".join(
+            f'{{"sku":"A-{chance.randrange(10**6)}","title":"Kävelysauva \\"{item}\\"",'
+            f'"price":{{"amount":{chance.random() * 99:.2f},"currency":"EUR"}},"tags":["new","b"]}}'
+            for item in range(chance.randrange(2, 10))
+        )
+        yield (
+            f'{{"order":{number},"buyer":{{"id":{chance.randrange(10**5)},"city":"Hämeenlinna"}},'
+            f'"items":[{items}],"note":"Ring twice.\\nThen wait.","timestamp":"{moment}"}}\n'
+        )
+
+
+def _adsb() -> Iterator[str]:
+    """The recording again and again, each time a day later."""
+    with gzip.open(ADSB, "rt", encoding="utf-8") as file:
+        lines = [line.removeprefix('{"timestamp":').split(",", 1) for line in file]
+    for day in count():
+        for seconds, rest in lines:
+            yield f'{{"timestamp":{Decimal(seconds) + day * 86_400},{rest}'
+
+
+_SHAPES = {"short": _short, "nested": _nested, "adsb": _adsb}

@@ -1,30 +1,53 @@
-"""Peak memory, and how it and the time grow with the input."""
+"""Peak memory of all processes together, and how it and the time grow with the input."""
 
-import sys
 from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
 
 from benchmarks import data
-from benchmarks.harness import REPLAY, RIVALS, Bench, Row
+from benchmarks.harness import REPLAY, Bench, Row
 
-_EVENTS = 10_000_000
+EVENTS = 10_000_000
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     """One run each: these are long, and peak memory hardly varies."""
-    for order, most in (("in order", 400), ("shuffled", 700)):
+    for order in ("in order", "shuffled"):
         small, large = (
             data.scenario(bench.folder, events, shuffled=order == "shuffled")
-            for events in (_EVENTS // 10, _EVENTS)
+            for events in (EVENTS // 10, EVENTS)
         )
         tenth, ours = bench.first_run([*REPLAY, small]), bench.first_run([*REPLAY, large])
-        bench.empty_cache()
-        rival = bench.run([sys.executable, RIVALS / "duckdb_merge.py", large])
-        assert ours.lines == rival.lines == _EVENTS
-        work = f"Peak memory at {_EVENTS:,} events, {order}"
-        yield Row(work, str(ours), f"DuckDB: {rival}", ours.peak_mb, "MB", most, 300, True)
+        assert ours.lines == EVENTS
+        work = f"Peak memory at {EVENTS:,} events, {order}"
+        yield Row(work, str(ours), "", ours.peak_mb, "MB", 400, 300, True)
         growth = ours.seconds / tenth.seconds
         yield Row(f"Time for ten times the events, {order}", str(ours), f"a tenth: {tenth}", growth)
+    for rows, days, what in (
+        (EVENTS // 2, 1, "at one instant"),
+        (EVENTS // 5, 3, "with only a date"),
+    ):
+        ours = bench.first_run([*REPLAY, _dated(bench.folder, rows, days)])
+        assert ours.lines == rows
+        work = f"Peak memory at {rows:,} CSV rows {what}"
+        yield Row(work, str(ours), "", ours.peak_mb, "MB", 400, 300, True)
     loop = [*REPLAY, data.scenario(bench.folder, 4, streams=1), "--passes"]
-    few, many = bench.run([*loop, "100000"]), bench.run([*loop, "1000000"])
-    assert many.lines == 4_000_000
-    yield Row("A loop of 1,000,000 passes over 4 events", str(many), f"100,000 passes: {few}")
+    few, many = bench.run([*loop, str(EVENTS // 100)]), bench.run([*loop, str(EVENTS // 10)])
+    assert many.lines == 4 * EVENTS // 10
+    work = f"A loop of {EVENTS // 10:,} passes over 4 events"
+    yield Row(work, str(many), f"{EVENTS // 100:,} passes: {few}")
+
+
+def _dated(folder: Path, rows: int, days: int) -> Path:
+    """Each row comes twice, so that identical records must be told apart."""
+
+    def write(draft: Path) -> None:
+        dates = [f"{data.START + timedelta(day):%Y-%m-%d}" for day in range(days)]
+        with (draft / "meters.csv").open("w", encoding="utf-8") as file:
+            file.write("timestamp,meter,kwh\n")
+            file.writelines(
+                f"{dates[row * days // rows]},m{row // 2},{row // 2 % 997}.5\n"
+                for row in range(rows)
+            )
+
+    return data.made_once(folder / f"dated-{rows}-{days}", write)
