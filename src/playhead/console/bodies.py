@@ -40,7 +40,7 @@ class ReplayRequest(PaceOptions, ShapeOptions, WindowOptions, _Body):
 
     @model_validator(mode="after")
     def _no_other_topic(self) -> Self:
-        if self.rename_stream:
+        if "rename_stream" in self.model_fields_set:
             why = "a caller cannot choose where events go. Put it in scenario.yaml"
             raise Invalid(why, option="rename_stream")
         return self

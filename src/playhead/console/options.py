@@ -48,7 +48,7 @@ class ServerOptions(Options):
 
 class ClockOptions(Options):
     clock_topic: str = Field(
-        "", description="Kafka topic with clock messages, on the cluster of --target kafka."
+        "", description="Kafka topic with clock messages, on the Kafka target's cluster."
     )
     clock_silence: Duration = Field(
         10.0, description="How long the clock may send nothing before it is shown as silent."

@@ -54,7 +54,11 @@ class Play:
         self.id, self.session, self.is_closed = number, origin.snapshot.session, False
         self._origin, self._snapshot, self._playback = origin, origin.snapshot, playback
         self._clock, self._on_change = clock, on_change
-        self._timeline = playback.schedule.timeline
+        # What is sent, and the same before it was copied, disturbed, primed and renamed.
+        self._timeline, self._recorded = (
+            playback.schedule.timeline,
+            playback.schedule.window.timeline,
+        )
         self._offsets = OffsetMap(self._snapshot, playback.schedule)
         self._muted = self._snapshot.known(origin.request.exclude_stream)
         self._follows = self._is_driven = False  # by a clock that was not silent
@@ -113,9 +117,7 @@ class Play:
 
     @property
     def _audible(self) -> Timeline:
-        return self._playback.schedule.window.timeline.only(
-            set(self._snapshot.topics) - self._muted
-        )
+        return self._recorded.only(set(self._snapshot.topics) - self._muted)
 
     def _obey(self, *given: commands.Command) -> None:
         if self.is_closed:
@@ -146,13 +148,16 @@ class Play:
 
     def switch_off(self, topics: Collection[str]) -> None:
         self._muted = self._snapshot.known(topics)
-        self._obey(commands.Mute(tuple(self._muted)))
+        names = zip(self._recorded.catalogue.names, self._timeline.catalogue.names, strict=True)
+        self._obey(
+            commands.Mute(tuple(sent_as for topic, sent_as in names if topic in self._muted))
+        )
 
     def seek_offset(self, offset: float) -> None:
         self._seek(self._offsets.seek_to(offset))
 
     def seek_message(self, message: MessageId) -> None:
-        message.position_in(self._playback.schedule.window.timeline)
+        message.position_in(self._recorded)
         # A message that is sent late is not where its time says.
         index = message.find(self._timeline) or self._timeline.position_at(message.time)
         self._seek(commands.Seek(index=index))
@@ -237,7 +242,7 @@ class Play:
 
     def _message_at(self, position: int) -> NextMessage:
         index = position % len(self._timeline)
-        topic = self._timeline.catalogue.names[event_at(self._timeline, index)["stream"]]
+        topic = self._recorded.catalogue.names[event_at(self._timeline, index)["stream"]]
         return NextMessage(id=str(id_at(self.session, self._timeline, index)), topic=topic)
 
 

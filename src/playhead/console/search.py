@@ -2,13 +2,13 @@
 
 import json
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow.compute as pc
 
-from playhead.console.fields import is_message_file, label_of
+from playhead.console.fields import label_of
 from playhead.core import columns
 from playhead.core.batch import Batch
 from playhead.core.columns import Column, Numbers
@@ -20,11 +20,13 @@ _THREADS, _PART_EVENTS = 2, 65_536
 def positions_with(timeline: Timeline, text: str) -> Sequence[int]:
     """In any case: in the payload, the key, a header, or the name of a message's file."""
     pattern = "(?i)" + "".join(map(_any_spelling, text))
+    names = {name for run in timeline.runs for name in run.messages}
+    files = {name for name in names if text.lower() in label_of(name).lower()}
 
     def search(start: int) -> bytes:
         found = []
         for batch in timeline.batches(start, start + _PART_EVENTS):
-            holds = _in_labels(timeline, batch, text)
+            holds = _in_labels(timeline, batch, files)
             for column in (batch.payloads, batch.keys, batch.headers):
                 if column is not None:
                     holds |= _in_column(column, pattern)
@@ -40,15 +42,14 @@ def _any_spelling(character: str) -> str:
     cases = (
         {character} if character.isascii() else {character, character.lower(), character.upper()}
     )
-    escaped = {json.dumps(case)[1:-1] for case in cases} | ({"\\/"} if character == "/" else set())
-    spellings = [
-        # Bytes above ASCII are parts of a character, and have no case of their own.
-        f"(?{'' if text.isascii() else '-i'}:"
-        + "".join(f"\\x{byte:02x}" for byte in text.encode())
-        + ")"
-        for text in sorted(cases | escaped)
-    ]
-    return f"(?:{'|'.join(spellings)})"
+    escaped = {json.dumps(case)[1:-1].replace("/", "\\/") for case in cases}
+    return f"(?:{'|'.join(map(_literally, sorted(cases | escaped)))})"
+
+
+def _literally(text: str) -> str:
+    pattern = "".join(f"\\x{byte:02x}" for byte in text.encode(errors="replace"))
+    # Bytes above ASCII are parts of a character, and have no case of their own.
+    return pattern if text.isascii() else f"(?-i:{pattern})"
 
 
 def _in_column(column: Column, pattern: str) -> Numbers:
@@ -60,10 +61,7 @@ def _in_column(column: Column, pattern: str) -> Numbers:
     return columns.mask_of(pc.match_substring_regex(column, pattern))
 
 
-def _in_labels(timeline: Timeline, batch: Batch, text: str) -> Numbers:
-    holds = np.zeros(len(batch), bool)
-    if timeline.has_own_origin:  # which message files give it
-        for row in np.flatnonzero(batch.is_message).tolist():
-            place = timeline.place(int(batch.events["position"][row]))
-            holds[row] = is_message_file(place) and text.lower() in label_of(place).lower()
-    return holds
+def _in_labels(timeline: Timeline, batch: Batch, files: Collection[str]) -> Numbers:
+    if not files:
+        return np.zeros(len(batch), bool)
+    return np.array([timeline.place(it) in files for it in batch.events["position"].tolist()])

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from typing import Any
 
 from playhead.console.bodies import PlayRequest
 from playhead.console.clock import ExternalClock
@@ -14,7 +15,6 @@ from playhead.console.snapshot import Snapshot
 from playhead.console.version import ScenarioVersion
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput, DeliveryFailed
-from playhead.core.options import ReplayOptions
 from playhead.core.text import listing, shortened
 from playhead.play import commands
 from playhead.play.playback import Playback
@@ -23,7 +23,7 @@ from playhead.targets import Target
 MOST_PLAYS = 16
 # Somebody is waiting for the answer, so a message sent by hand is not retried for long.
 _BY_HAND_SECONDS, _LOOK_SECONDS = 30.0, 0.01
-_EACH_ONCE = {"late": "", "duplicate": "", "prime": False, "copies": 1}
+_EACH_ONCE: dict[str, Any] = {"late": "", "duplicate": "", "prime": False, "copies": 1, "vary": []}
 
 
 class Sender:
@@ -126,15 +126,12 @@ class Sender:
         ending: threading.Event,
     ) -> int:
         in_time = sorted(ids, key=lambda message: message.time)
-        loaded = snapshot.timeline.catalogue.options
+        budget = snapshot.timeline.catalogue.options.retry_budget or _BY_HAND_SECONDS
         schedule = snapshot.schedule(
-            ReplayOptions.of(
-                loaded,
-                **_EACH_ONCE,
-                start=snapshot.moment_of(in_time[0].time),
-                end=snapshot.moment_of(in_time[-1].time + 1),
-                retry_budget=min(loaded.retry_budget or _BY_HAND_SECONDS, _BY_HAND_SECONDS),
-            )
+            **_EACH_ONCE,
+            start=snapshot.moment_of(in_time[0].time),
+            end=snapshot.moment_of(in_time[-1].time + 1),
+            retry_budget=min(budget, _BY_HAND_SECONDS),
         )
         positions = sorted({message.position_in(schedule.timeline) for message in in_time})
         playback = Playback(schedule, target, sign_in=self._sign_in, paused=True)

@@ -14,6 +14,7 @@ from playhead.console.search import positions_with
 from playhead.console.series import FieldValues, fields_of
 from playhead.console.tracks import chart_of
 from playhead.core.options import ReplayOptions
+from playhead.core.options.shaping import FieldShape
 from playhead.core.text import iso_time, listing, shortened
 from playhead.core.times.time_format import LATEST, SECOND
 from playhead.order import Timeline
@@ -76,10 +77,11 @@ class Snapshot:
         chosen = self.known(topics or self.topics) - self.known(without)
         return self.timeline if len(chosen) == len(self.topics) else self._only(chosen)
 
-    def schedule(self, request: BaseModel) -> Schedule:
-        """A replay of these events, as a request's options describe it."""
+    def schedule(self, *requests: BaseModel, **changes: object) -> Schedule:
+        """A replay of these events. Their fields stay shaped as they were loaded."""
         loaded = copy(self._loaded)
-        loaded.options = ReplayOptions.of(loaded.options, request)
+        shape = {name: getattr(loaded.options, name) for name in FieldShape.model_fields}
+        loaded.options = ReplayOptions.of(loaded.options, *requests, **shape | changes)
         chosen = self.known(loaded.options.stream or self.topics)
         loaded.streams = tuple(stream for stream in loaded.streams if stream.name in chosen)
         return prepare(loaded)

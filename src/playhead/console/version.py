@@ -78,7 +78,7 @@ class ScenarioVersion:
         if not any(getattr(shape, name) for name in FieldShape.model_fields):
             return whole
         for field in (parse_condition(condition).field for condition in shape.where):
-            if any(_overlap(field, path) for path in whole.masked):
+            if any(_overlap(field.lower(), path.lower()) for path in whole.masked):
                 why = f"{field} is masked, and a filter on it would tell its values."
                 raise BadInput(why, option="where")
         with self._shaping:

@@ -36,6 +36,17 @@ def test_play_holds_from_grab_to_release(console, sent, page):
     assert after[0] == pytest.approx(8 * HOUR, abs=120)
 
 
+def test_play_holds_while_an_arrow_key_is_down(console, page):
+    show(page, console, console.record("nudged", a=[0, HOUR]))
+    button(page, "Play").click()
+    reads(page, state="Playing")
+    page.keyboard.down("ArrowRight")
+    reads(page, state="Paused")
+    page.keyboard.up("ArrowRight")
+    reads(page, state="Playing")
+    assert console.get("/plays")[0]["offset"] > HOUR / 100
+
+
 def test_loop_waits_for_play_and_asks_before_it_floods(console, sent, page):
     show(page, console, console.record("looped", a=[0, 1, 2]))
     button(page, "Max").click()

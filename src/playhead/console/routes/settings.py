@@ -70,9 +70,7 @@ def play_as_set(session: str, service: Service) -> PlayState:
             if play.session == session:
                 service.sender.stop(play)
         settings = service.settings.of(session)
-        start, end = settings.start or 0, snapshot.length if settings.end is None else settings.end
-        is_left = settings.offset < end or (settings.next and settings.offset == end)
-        goes_on = bool(is_left) and start <= settings.offset and not settings.at_end
+        start, goes_on = settings.start or 0, _has_more(settings, snapshot.length)
         if goes_on and settings.prime and settings.offset > start:
             # Priming comes before a window's first event, so the window begins at the playhead.
             settings, goes_on = settings.model_copy(update={"start": settings.offset}), False
@@ -81,6 +79,15 @@ def play_as_set(session: str, service: Service) -> PlayState:
             message = MessageId.parse(settings.next.id) if settings.next else None
             play.go_on_from(settings.offset, message)
         return play.state()
+
+
+def _has_more(settings: Settings, length: float) -> bool:
+    """If the playhead is outside the window or at its end, play begins at the window's start."""
+    if settings.at_end or settings.offset < (settings.start or 0):
+        return False
+    if settings.end is not None:
+        return settings.offset < settings.end
+    return settings.offset < length or settings.next is not None
 
 
 @router.get("/settings/{session}/replay")

@@ -5,6 +5,7 @@ import { ask, complain, toast } from "./dom.js";
 import { counted, stopwatch } from "./format.js";
 import {
   controls,
+  inView,
   isRunning,
   livePlay,
   offTopics,
@@ -54,7 +55,7 @@ async function end(play) {
 }
 
 export function stop(play = livePlay()) {
-  stops += 1;
+  if (!play || play.session === state.session) stops += 1;
   return play && end(play).catch(complain);
 }
 
@@ -132,6 +133,8 @@ export const togglePrime = action(() => select({ prime: !controls().prime }));
 
 /** A mark that would pass the other one replaces it. */
 export const markWindow = action((marks) => {
+  // A window ends before its mark, so one at the very end would lose the last event.
+  if (marks.end >= state.outline.length) marks.end = null;
   const { start, end: last } = { ...controls(), ...marks };
   const isEmpty = last !== null && last <= (start ?? 0);
   return select(isEmpty ? { start: null, end: null, ...marks } : marks);
@@ -178,12 +181,12 @@ async function seekTo(offset) {
 
 export const seek = action(seekTo);
 export const seekBy = action((share) => {
-  const [from, to] = state.zoomed ?? [0, state.outline.length];
+  const [from, to] = inView();
   return seekTo(playhead() + share * (to - from));
 });
 
 export const grab = action(() => (held = livePlay()) && hold(held));
-export const release = action((offset) =>
+export const release = action((offset = playhead()) =>
   held && held.id === livePlay()?.id ? goOn(held, within(offset)) : seekTo(offset),
 );
 

@@ -8,6 +8,21 @@ import { playhead } from "./store.js";
 const [NUDGE, LEAP] = [0.01, 0.1];
 const dialog = byId("keys");
 
+let isNudging = false;
+
+/** Play holds while an arrow key is down, as it does while the playhead is dragged. */
+function nudge(direction, { shiftKey }) {
+  if (!isNudging) actions.grab();
+  isNudging = true;
+  actions.seekBy(direction * (shiftKey ? LEAP : NUDGE));
+}
+
+addEventListener("keyup", ({ key }) => {
+  if (!isNudging || !key.startsWith("Arrow")) return;
+  isNudging = false;
+  actions.release();
+});
+
 // Each row: how it is listed, what it does, and the work for each of its keys.
 const KEYS = [
   ["Space", "Play or pause", { " ": () => actions.toggle() }],
@@ -16,8 +31,8 @@ const KEYS = [
     "← →",
     "Seek by 1%, or by 10% with Shift",
     {
-      arrowleft: ({ shiftKey }) => actions.seekBy(shiftKey ? -LEAP : -NUDGE),
-      arrowright: ({ shiftKey }) => actions.seekBy(shiftKey ? LEAP : NUDGE),
+      arrowleft: (event) => nudge(-1, event),
+      arrowright: (event) => nudge(1, event),
     },
   ],
   ["Home", "Seek to the start", { home: () => actions.seek(0) }],
