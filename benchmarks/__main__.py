@@ -26,6 +26,7 @@ SUITES = (
     "load_test",
     "kafka",
     "messages",
+    "verify",
     "flows",
     "console",
     "wide",

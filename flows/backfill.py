@@ -46,7 +46,7 @@ def backfill(form: BackfillForm, watcher: RunWatcher) -> State[Any]:
     scheduled = int(run.expected_start_time.timestamp()) * SECOND
     until = form.end or iso_time(grid_of(form).around(scheduled)[0])
     rename(run, run_name(form.scenario, destination.name, form.start, until))
-    options, target = replay_options(form, run, end=until), destination.target
+    options, target = replay_options(form, run, end=until, prime=False), destination.target
     refuse_outputs_in_scenario(options, target.written_files())
     if form.verify:
         refuse_unreadable(target)

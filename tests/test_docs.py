@@ -16,11 +16,11 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NAMESPACE = "NAME.servicebus.windows.net"
 # The tests of Prefect and of the console run these. Here only their flags are checked.
-SERVICES = ("up", "serve", "connect", "submit")
+SERVICES = ("up", "serve", "connect", "submit", "backfill", "deploy")
 
 
 def code_blocks(*languages):
-    for page in PAGES:
+    for page in (it for it in PAGES if it.name != "tutorial.md"):  # it has a test of its own
         blocks = re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
         yield from (code for language, code in blocks if language in languages)
 
@@ -57,7 +57,7 @@ def on_loopback(command, request):
     if hub := re.search(rf"--namespace {NAMESPACE} --hub \w+", command):
         command = command.replace(hub[0], shlex.join(request.getfixturevalue("hub").options))
     if "localhost:9092" in command:
-        servers = request.getfixturevalue("kafka").bootstrap_servers
+        servers = request.getfixturevalue("broker").bootstrap_servers
         command = command.replace("localhost:9092", servers)
     if "--endpoint-url URL" in command:
         command = command.replace("URL", shlex.quote(request.getfixturevalue("http_server").url))

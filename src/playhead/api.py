@@ -22,6 +22,7 @@ from playhead.targets.base import Opening, Sink, Target
 from playhead.targets.eventhub.target import EventHubTarget
 from playhead.targets.eventstream.target import EventstreamTarget
 from playhead.targets.file.target import FileTarget
+from playhead.targets.http.target import HttpTarget
 from playhead.targets.kafka.target import KafkaTarget
 from playhead.targets.stdout.target import StdoutTarget
 from playhead.verify import NotVerified, Verdict, receipt_from, refuse_unreadable
@@ -36,6 +37,7 @@ __all__ = [
     "EventHubTarget",
     "EventstreamTarget",
     "FileTarget",
+    "HttpTarget",
     "KafkaTarget",
     "Loaded",
     "NotVerified",

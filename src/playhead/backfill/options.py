@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from playhead.core.options import (
     LoadOptions,
@@ -52,3 +52,10 @@ class SliceOptions(Options):
 
 class BackfillOptions(RetryOptions, ShapeOptions, SliceOptions, LoadOptions):
     """Everything about a backfill but its target."""
+
+    @field_validator("prime")
+    @classmethod
+    def _primes_nothing(cls, prime: bool) -> bool:
+        if prime:
+            raise ValueError("a backfill sends each event once, so it has nothing to prime")
+        return prime

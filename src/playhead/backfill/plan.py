@@ -47,8 +47,6 @@ class Plan:
             raise BadInput(
                 "messages that count from the start of play have no days.", option="scenario"
             )
-        if timeline.catalogue.options.prime:
-            raise BadInput("a backfill sends every event once, and primes nothing.", option="prime")
         assert window.end is not None
         self._grid, self.shape = grid_of(options), shape_mark(timeline.catalogue)
         first = self._grid.around(timeline.first)[0] if window.start is None else window.start
