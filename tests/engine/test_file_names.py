@@ -299,6 +299,15 @@ def test_a_part_of_a_scenario_is_read_as_its_scenario_yaml_says(scenario, file, 
     assert [it["n"] for it in replay(folder / part)] == [1]
 
 
+def test_new_names_of_scenario_yaml_and_of_the_options_add_up(scenario):
+    files = {"a-2025-03-18.ndjson": timed(0), "b.ndjson": timed(1), "c.ndjson": timed(2)}
+    folder = scenario(files | {"scenario.yaml": "rename_stream: {a: a-test, b: b-test}"})
+    assert set(counts(folder, rename_stream=["b=x", "c=y"])) == {"a-test", "x", "y"}
+    assert counts(folder, stream=["a"]) == counts(folder / "a-2025-03-18.ndjson") == {"a-test": 1}
+    write(folder, {"scenario.yaml": "rename_stream: {aa: a-test}"})
+    assert refusal(folder, "aa").option == "rename_stream"
+
+
 @pytest.mark.parametrize("option", ["output", "checkpoint", "report"])
 def test_no_output_may_lie_inside_the_scenario(scenario, option):
     folder = scenario({"a.ndjson": timed(0), "scenario.yaml": "ignore: out"})

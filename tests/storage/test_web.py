@@ -139,3 +139,14 @@ def test_each_file_is_fetched_once(server, files, etag):
 def test_a_window_is_found_on_a_server_that_gives_no_ranges(server):
     options = ReplayOptions(scenario=server.url, stream=["table"], start="2025-01-01T00:00:03Z")
     assert len(merge(load(options, window_only=True))) == 1
+
+
+def test_one_file_is_not_played_without_a_scenario_yaml_that_may_be_there(server, files):
+    files["scenario.yaml"] = b"streams: {plain: {where: {n: 5}}}"
+    url = f"{server.url}/plain.ndjson"
+    assert [event["n"] for event in events(url)] == [5]
+    server.failing["scenario.yaml"] = 503
+    with pytest.raises(PlayheadError, match=r"scenario\.yaml: cannot be read: 503"):
+        events(url)
+    server.failing["scenario.yaml"] = 403  # as a public bucket answers for a file it does not have
+    assert [event["n"] for event in events(url)] == [0, 5]

@@ -4,14 +4,14 @@ import glob
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from playhead.core.errors import BadInput, PlayheadError, Setting
+from playhead.core.errors import BadInput, Setting
 from playhead.core.options import LoadOptions
 from playhead.core.options.shaping import parse_pair
 from playhead.read.layout import STREAMS_FOLDER, Layout, matcher
 from playhead.read.manifest import MANIFEST_NAMES, Manifest, read_manifest
 from playhead.read.names import no_data
 from playhead.read.scenarios import Scenario
-from playhead.read.storage import Folder
+from playhead.read.storage import Denied, Folder
 
 # As far as from <id>/data/realtime/<stream>/<file> to <id>.
 _LEVELS = 3
@@ -39,7 +39,7 @@ def manifest_for(scenario: Scenario) -> Manifest:
 
 
 def _has_manifest(folder: Folder) -> bool:
-    with suppress(PlayheadError):  # an identity may be let into one folder only
+    with suppress(Denied):  # an identity may be let into one folder only
         return any(folder.child(name).is_file() for name in MANIFEST_NAMES)
     return False
 
@@ -66,13 +66,15 @@ def _narrowed(manifest: Manifest, whole: Scenario, prefix: str, part: Scenario) 
     outer, inner = Layout(whole, manifest, options), Layout(part, Manifest(), options)
     outer.root = STREAMS_FOLDER if prefix.startswith(STREAMS_FOLDER) else ""
     listed = {name: matcher(it.files) for name, it in manifest.streams.items()}
+    renamed = dict(map(parse_pair, manifest.rename_stream))
+    named = {*listed, *renamed}
     is_ignored = matcher(manifest.ignore)
     files = [part.only_file] if part.only_file else [it.name for it in part.folder.files()]
     ignored = [it for it in files if is_ignored(prefix + it) and not part.only_file]
     stream_of: dict[str, str] = {}
     for file in sorted(set(files) - set(ignored)):
         streams = [name for name, fits in listed.items() if fits(prefix + file)]
-        streams = streams or [it for it in outer.stream_names(prefix + file) if it in listed][-1:]
+        streams = streams or [it for it in outer.stream_names(prefix + file) if it in named][-1:]
         # A file at the top is a stream, or a message of the topic that is named after the part.
         here = [part.id] if part.only_file else [inner.stream_names(file)[0], part.id]
         for stream in () if no_data(file) else streams:
@@ -88,11 +90,11 @@ def _narrowed(manifest: Manifest, whole: Scenario, prefix: str, part: Scenario) 
                 )
             stream_of.setdefault(here[-1], stream)
     entries = {name: it.model_copy(update={"files": []}) for name, it in manifest.streams.items()}
-    renamed = dict(map(parse_pair, manifest.rename_stream))
+    renamed |= {name: renamed[it] for name, it in stream_of.items() if it in renamed}
     changes: dict[str, Any] = {
         "title": "",
         "ignore": list(map(glob.escape, ignored)),
-        "streams": entries | {name: entries[stream] for name, stream in stream_of.items()},
-        "rename_stream": [f"{part.id}={renamed[part.id]}"] if part.id in renamed else [],
+        "streams": entries | {name: entries[it] for name, it in stream_of.items() if it in entries},
+        "rename_stream": [f"{old}={new}" for old, new in renamed.items()],
     }
     return _Inherited.model_construct(manifest.model_fields_set, **dict(manifest) | changes)

@@ -16,12 +16,10 @@ from playhead.read.tape_builder import SourceTape
 def refuse_idle_manifest(streams: Sequence[StreamTapes], layout: Layout) -> None:
     """`streams` must have been read from all their files."""
     options, manifest = ReplayOptions.of(layout.options), layout.manifest
-    # What scenario.yaml says at its top may be meant for a stream that is left out.
-    has_all = layout.is_complete and not (options.stream or options.exclude_stream)
-    if has_all:
+    if layout.has_all_streams:
         _refuse_idle_types(streams, manifest)
     tapes = [tape for it in streams for tape in it.tapes]
-    refuse_idle_fields(tapes, only=None if has_all else options)
+    refuse_idle_fields(tapes, only=None if layout.has_all_streams else options)
     for it in streams:
         entry = manifest.streams.get(it.stream.name)
         if entry and entry.key and not options.key and _is_unkeyed(it.tapes):

@@ -43,6 +43,11 @@ class Layout:
         self._asked_for = {*manifest.streams, *options.stream, *options.exclude_stream}
         self._settings: dict[str, StreamSettings] = {}
 
+    @property
+    def has_all_streams(self) -> bool:
+        """If not, what scenario.yaml says may be meant for a stream that is left out."""
+        return self.is_complete and not (self.options.stream or self.options.exclude_stream)
+
     def settings(self, stream: str) -> StreamSettings:
         key = stream if stream in self.manifest.streams else ""
         if key not in self._settings:

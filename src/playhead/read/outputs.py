@@ -10,8 +10,9 @@ from playhead.core.errors import BadInput, Setting
 from playhead.core.options import LoadOptions
 from playhead.read.enclosing import manifest_for
 from playhead.read.layout import Layout, lay_out
+from playhead.read.locations import is_remote
 from playhead.read.scenarios import find_scenario, is_id
-from playhead.read.storage import LocalFolder, is_remote
+from playhead.read.storage import LocalFolder
 
 _INSIDE = "lies inside the scenario, so the next run would take it for input."
 

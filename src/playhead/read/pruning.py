@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TypeAlias
 
-from playhead.core.errors import PlayheadError
+from playhead.core.errors import BadInput
 from playhead.core.options import ReplayOptions
 from playhead.core.times.instants import parse_bound
 from playhead.core.times.time_format import EARLIEST, LATEST, SECOND
@@ -66,7 +66,7 @@ class Pruning:
     def _has_messages(self, files: Iterable[File]) -> bool:
         """Other files in such folders have times of their own. One file stands for all."""
         for file in files:
-            with suppress(PlayheadError):
+            with suppress(BadInput):
                 return FORMATS[self._sources.file(*file).format].topics is not None
         return False
 
@@ -110,7 +110,7 @@ class Pruning:
         if not any(run.between(start, end) for run in self._read(needed, True)):
             # So that it can be said when there are events.
             for pick in (min, max):
-                with suppress(PlayheadError):
+                with suppress(BadInput):
                     self._read([file := pick(self._ranges, key=self._ranges.__getitem__)], False)
                     needed.add(file)
         return needed
@@ -135,7 +135,7 @@ class Pruning:
         files = []
         for file in (it for it in partition if self._ranges[it][0] >= end):
             runs = []
-            with suppress(PlayheadError):
+            with suppress(BadInput):
                 runs = self._read([file], False)
             if all(run.first >= end for run in runs):
                 break

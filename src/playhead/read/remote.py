@@ -10,13 +10,11 @@ from urllib.parse import quote, unquote
 
 import fsspec
 
-from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput, PlayheadError
 from playhead.core.secrets import redact
 from playhead.read.pool import map_in_order
-from playhead.read.storage import Entry, Folder, LocalFolder, is_hidden
+from playhead.read.storage import Denied, Entry, Folder, LocalFolder, is_hidden
 
-_AZURE_PROTOCOLS = ("abfs", "abfss", "az")
 _DEEPEST_WEB_FOLDER = 32
 _THIS_MACHINE = errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE
 
@@ -120,7 +118,10 @@ class RemoteFolder:
         cause = redact(str(error).partition("\n")[0].rstrip(".") or type(error).__name__)
         if isinstance(error, FileNotFoundError):
             cause = "it is listed, but not there"
-        return PlayheadError(f"cannot be read: {cause}.{self._advice(error)}", place=self.url)
+        status = getattr(error, "status_code", getattr(error, "status", 0))
+        is_denied = status in (400, 401, 403) or isinstance(error, PermissionError)
+        kind = Denied if is_denied else PlayheadError
+        return kind(f"cannot be read: {cause}.{self._advice(error)}", place=self.url)
 
     def _advice(self, error: Exception) -> str:
         return ""
@@ -178,12 +179,7 @@ def _entry(name: str, details: dict[str, Any]) -> Entry:
     return Entry(name, size, "" if etag.startswith("W/") else etag)
 
 
-def folder_at_url(url: str, sign_in: SignIn) -> Folder:
-    protocols = [part.partition("://")[0].lower() for part in url.split("::")]
-    if not set(protocols).isdisjoint(_AZURE_PROTOCOLS):
-        from playhead.read.blob_storage import blob_folder
-
-        return blob_folder(url, sign_in)
+def remote_folder(url: str, protocols: list[str]) -> Folder:
     try:
         system, path = fsspec.url_to_fs(url, skip_instance_cache=True, use_listings_cache=False)
     except Exception as error:

@@ -13,8 +13,9 @@ from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.text import listing, shortened
 from playhead.read.files import split_name
 from playhead.read.formats import EXTENSIONS
+from playhead.read.locations import folder_at
 from playhead.read.names import FileName, no_data
-from playhead.read.storage import Entry, Folder, LocalFolder, folder_at, is_hidden
+from playhead.read.storage import Entry, Folder, LocalFolder, is_hidden
 
 BUNDLED = Path(playhead.scenarios.__file__).parent
 
@@ -36,10 +37,6 @@ def scenarios_folder(scenarios_dir: str = "", sign_in: SignIn | None = None) -> 
     if not folder.is_dir():
         raise BadInput(f"{scenarios_dir} is no folder.", option="scenarios_dir")
     return folder
-
-
-def scenario_ids(folder: Folder) -> list[str]:
-    return [name for name, scenario in scenarios_in(folder).items() if not scenario.only_file]
 
 
 def scenarios_in(folder: Folder) -> dict[str, Scenario]:

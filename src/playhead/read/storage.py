@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from playhead.core.credentials import SignIn
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, PlayheadError
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,10 @@ class Entry:
     etag: str = ""  # only where the store changes it with the content
     is_file: bool = True  # not so for a pipe, a device or a broken link
     inode: int = field(default=0, compare=False)  # the same for a local file and a link to it
+
+
+class Denied(PlayheadError):
+    """A store answered, and does not let this identity look there."""
 
 
 class Folder(Protocol):
@@ -47,10 +51,6 @@ class Folder(Protocol):
 def is_hidden(name: str) -> bool:
     """Names that tools and systems leave beside data, such as .git, _temporary and __MACOSX."""
     return name.startswith((".", "~$")) or name in ("_temporary", "__MACOSX", "__pycache__")
-
-
-def is_remote(location: str) -> bool:
-    return "://" in location and not location.lower().startswith("file://")
 
 
 def refuse_irregular(entries: Iterable[Entry]) -> None:
@@ -132,8 +132,6 @@ class LocalFolder:
 
 
 def folder_at(location: str, sign_in: SignIn) -> Folder:
-    if "://" not in location:
-        return LocalFolder(Path(os.path.expanduser(location)))  # noqa: PTH111 - never raises
-    from playhead.read.remote import folder_at_url
+    from playhead.read.locations import folder_at
 
-    return folder_at_url(location, sign_in)
+    return folder_at(location, sign_in)

@@ -9,6 +9,7 @@ from pathlib import Path
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput, Words
 from playhead.core.options import LoadOptions, ReplayOptions
+from playhead.core.options.shaping import parse_pair
 from playhead.core.stream import Stream
 from playhead.core.text import counted, listing
 from playhead.read.decisions import Decisions
@@ -137,12 +138,22 @@ def _options_of(layout: Layout) -> ReplayOptions:
     return ReplayOptions.of(layout.manifest.replay_shape(), layout.options)
 
 
+def _new_names(layout: Layout, played: Collection[str]) -> list[str]:
+    """Those of the options add to scenario.yaml's, which may be for streams that are left out."""
+    stated = dict(map(parse_pair, layout.manifest.rename_stream))
+    names = {old: new for old, new in stated.items() if old in played or layout.has_all_streams}
+    given = ReplayOptions.of(layout.options).rename_stream
+    overridden = {parse_pair(text)[0] for text in given}
+    return [*(f"{old}={new}" for old, new in names.items() if old not in overridden), *given]
+
+
 def _loaded(layout: Layout, streams: Sequence[StreamTapes]) -> Loaded:
+    new_names = _new_names(layout, {it.stream.name for it in streams})
     loaded = Loaded(
         layout.scenario.id,
         [it.stream for it in streams],
         [tape for it in streams for tape in it.tapes],
-        _options_of(layout),
+        ReplayOptions.of(_options_of(layout), rename_stream=new_names),
         layout.manifest.title,
     )
     loaded.decisions = {it.stream.name: it.decisions for it in streams}
