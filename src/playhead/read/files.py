@@ -233,11 +233,6 @@ class DataFile:
         for name in ("opened", "path", "_stored"):
             self.__dict__.pop(name, None)
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        with self.cache.copies:
-            yield
-
 
 class _Stamp(NamedTuple):
     device: int

@@ -9,10 +9,10 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import cast
 
 from playhead.core.limits import MEGABYTE
-from playhead.read.json_scan import Scan
-from playhead.read.pool import THREADS
+from playhead.read.pool import THREADS, Result
 
 # Less than this is done sooner than a process starts.
 LARGE_LOAD_BYTES = 16 * MEGABYTE
@@ -27,23 +27,23 @@ class ScanPool:
         self._turns = threading.Semaphore(THREADS)
         self._bytes = 0
 
-    def run(self, size: int, scan: Callable[..., Scan], *arguments: object) -> Scan:
+    def run(self, size: int, scan: Callable[..., Result], *arguments: object) -> Result:
         self._bytes += size
         if self._bytes > LARGE_LOAD_BYTES:
             try:
                 with self._turns:
-                    return self._ask(scan, arguments)
+                    return cast(Result, self._ask(scan, arguments))
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._bytes = 0  # it was killed or cannot start, and the work is the same here
         return scan(*arguments)
 
-    def _ask(self, *request: object) -> Scan:
+    def _ask(self, *request: object) -> object:
         process = self._borrow()
         assert process.stdin and process.stdout
         try:
             pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
-            scan: Scan = pickle.load(process.stdout)
+            scan = pickle.load(process.stdout)
         except BaseException:
             _end(process)
             raise

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from playhead.core.errors import BadInput, Setting
+from playhead.core.limits import MEGABYTE
 from playhead.read.bundles import Bundle, bundled
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
@@ -23,6 +24,8 @@ from playhead.tape.members import Members
 from playhead.tape.reader import SortedSegment, Tape, place_of
 from playhead.tape.source import FileChanged
 from playhead.tape.writer import TapeChunk, TapeWriter
+
+_FEW_PIECES_BYTES = 6 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -145,8 +148,8 @@ class TapeBuilder:
 
     def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
         grouped = list(bundled(files, partial(_is_ndjson, settings=settings)))
-        # A bundle has too few pieces to keep the threads busy by itself.
-        each = map_in_order if len(grouped) < len(files) else map
+        # A small file has too few pieces to keep the threads busy by itself.
+        each = map_in_order if all(it.entry.size < _FEW_PIECES_BYTES for it in files) else map
         return list(each(partial(self._record_file, settings=settings), grouped))
 
     def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
