@@ -48,7 +48,9 @@ def likely_times(record: Mapping[str, object], prefix: str = "") -> Iterator[tup
 
 
 def looks_like_time(text: str) -> bool:
-    return bool(text) and (_reads(text, TimeFormat(day_first=True)) or bool(formats_for(text)))
+    if not re.search(r"\d\d", text):
+        return False
+    return _reads(text, TimeFormat(day_first=True)) or bool(formats_for(text))
 
 
 def formats_for(text: str) -> dict[str, str]:

@@ -82,8 +82,10 @@ def cell_pattern(kinds: Iterable[str]) -> str:
 
 
 def _are_of(cells: Column, kinds: Collection[str]) -> Numbers:
+    if not kinds:
+        return np.asarray(columns.sizes_of(pc.ascii_trim(cells, " ")) == 0)
     cell = cell_pattern(kinds)
-    if kinds and b"\0" not in bytes(columns.data_of(cells)):
+    if b"\0" not in bytes(columns.data_of(cells)):
         # One search over the joined cells is several times faster than one for each.
         whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), _SEPARATOR)
         if pc.match_substring_regex(whole, rf"\A(?:{cell}\x00)*{cell}\z")[0].as_py():
