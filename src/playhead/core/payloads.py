@@ -16,9 +16,8 @@ from playhead.core.stream import CONTROL_FIELDS
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w.-]+)""")
 
-# Each checks a whole object and builds nothing. No value fits a control field of the second.
+# It checks a whole object and builds nothing. No value fits a control field.
 _UNFIT: list[Any] = [(name, Literal["\0"], "\0") for name in CONTROL_FIELDS]
-_ANY_OBJECT = msgspec.json.Decoder(msgspec.defstruct("AnyObject", [], gc=False))
 _PLAIN_OBJECT = msgspec.json.Decoder(msgspec.defstruct("PlainObject", _UNFIT, gc=False))
 
 
@@ -54,10 +53,8 @@ def json_value(payload: bytes) -> bytes | None:
         return None
 
 
-def are_objects(
-    payloads: Sequence[Any], column: Column, *, with_control_fields: bool = False
-) -> Numbers:
-    """Which payloads, given both as a list and as a column, are a JSON object on one line."""
+def are_objects(payloads: Sequence[Any], column: Column) -> Numbers:
+    """Which payloads, given both as a list and as a column, are of the form `OBJECT`."""
     data, sizes = bytes(columns.data_of(column)), columns.sizes_of(column)
     ends, marks = sizes.cumsum(), np.frombuffer(data or b" ", np.uint8)
     first, second, last = (
@@ -75,7 +72,7 @@ def are_objects(
             column.filter(found).cast(columns.TEXT)
         except pa.ArrowInvalid:
             found[rows] = [json_value(payloads[row]) is not None for row in rows.tolist()]
-    decode = (_ANY_OBJECT if with_control_fields else _PLAIN_OBJECT).decode
+    decode = _PLAIN_OBJECT.decode
     rest = map(
         decode, payloads if len(rows) == len(found) else [payloads[row] for row in rows.tolist()]
     )

@@ -10,6 +10,7 @@ import msgspec
 from playhead.core.headers import HeaderValue
 
 FORMAT, VERSION = "playhead-recording", 1
+NO_JSON = msgspec.Raw()
 
 
 class Meta(msgspec.Struct):
@@ -23,7 +24,7 @@ class FirstLine(msgspec.Struct):
     meta: Meta = msgspec.field(name="__meta__")
 
 
-class Tagged(msgspec.Struct, omit_defaults=True, frozen=True, forbid_unknown_fields=True):
+class Tagged(msgspec.Struct, omit_defaults=True, gc=False, forbid_unknown_fields=True):
     """A value that JSON has no type for. One field is set."""
 
     utf8: str | None = None  # bytes that read as text
@@ -35,7 +36,7 @@ class Tagged(msgspec.Struct, omit_defaults=True, frozen=True, forbid_unknown_fie
 Written: TypeAlias = str | bool | int | float | Tagged | None
 
 
-class Line(msgspec.Struct, gc=False):
+class Line(msgspec.Struct, gc=False, omit_defaults=True):
     """One message. With none of `json`, `text` and `base64` it is a tombstone."""
 
     time: str | int
@@ -43,7 +44,7 @@ class Line(msgspec.Struct, gc=False):
     offset: int
     key: str | Tagged | None = None
     headers: list[tuple[str, Written]] | None = None
-    json: msgspec.Raw = msgspec.Raw()
+    json: msgspec.Raw = NO_JSON
     text: str | None = None
     base64: bytes | None = None
 

@@ -1,93 +1,73 @@
-"""Messages as the lines of a recording, made a column at a time."""
+"""Messages as the lines of a recording. Usual ones are made a field at a time, with no loop."""
 
-from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
+from typing import Any
 
 import msgspec
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from playhead.core import columns
-from playhead.core.columns import BYTES, TEXT, Column
-from playhead.core.headers import Headers
-from playhead.core.payloads import are_objects
-from playhead.core.recording import written
+from playhead.core.recording import NO_JSON, Line, Tagged, written
 from playhead.core.text import iso_time
 from playhead.core.times.time_format import EARLIEST, LATEST
 from playhead.targets.reader import Fetched
 
-_encode = msgspec.json.Encoder().encode
+_ENCODER = msgspec.json.Encoder()
+_JSON = msgspec.json.Decoder(msgspec.Raw)
 
 
-def lines_of(fetched: Fetched) -> memoryview:
-    return columns.data_of(
-        columns.joined(
-            b'{"time":',
-            _times(fetched.times),
-            b',"partition":%b,"offset":' % _encode(fetched.partition.id),
-            pa.array(fetched.offsets, pa.int64()).cast(TEXT).view(BYTES),
-            columns.from_bytes(list(map(_key, fetched.keys))),
-            columns.from_bytes(list(map(_headers, fetched.headers)))
-            if any(fetched.headers)
-            else b"",
-            *_payloads(fetched.payloads),
-            b"}\n",
-        )
-    )
+def lines_of(fetched: Fetched) -> bytes:
+    times = {time: _time(time) for time in set(fetched.times)}  # messages come in bursts
+    headers: Sequence[Any] = fetched.headers
+    if any(headers):
+        headers = [[(name, written(it)) for name, it in some] if some else None for some in headers]
+    fields = map(times.get, fetched.times), repeat(fetched.partition.id), fetched.offsets
+    lines = map(Line, *fields, _keys(fetched.keys), headers, *_payloads(fetched.payloads))
+    return _ENCODER.encode_lines(lines)
 
 
-def _times(times: Sequence[int]) -> Column:
-    """Messages come in bursts, so each distinct time is spelled once."""
-    spelled = {time: _time(time) for time in set(times)}
-    return columns.from_bytes(list(map(spelled.get, times)))
-
-
-def _time(time: int) -> bytes:
+def _time(time: int) -> str | int:
     """A producer may set any number. One that is no time is kept, as its milliseconds."""
     if not EARLIEST <= time < LATEST:
-        return b"%d" % (time // 10**6)
-    return b'"%b.%03dZ"' % (_second(time // 10**9), time // 10**6 % 1000)
+        return time // 10**6
+    return f"{_second(time // 10**9)}.{time // 10**6 % 1000:03}Z"
 
 
 @lru_cache(maxsize=64)
-def _second(second: int) -> bytes:
-    return iso_time(second * 10**9)[:-1].encode()
+def _second(second: int) -> str:
+    return iso_time(second * 10**9).removesuffix("Z")
 
 
-def _key(key: bytes | None) -> bytes:
-    if key is None:
-        return b""
+def _keys(keys: Sequence[bytes | None]) -> list[Any]:
+    with suppress(UnicodeDecodeError):
+        return [None if key is None else key.decode() for key in keys]
+    tagged = map(written, keys)
+    return [it.utf8 if isinstance(it, Tagged) and it.utf8 is not None else it for it in tagged]
+
+
+def _payloads(payloads: Sequence[Any]) -> Iterable[Sequence[Any]]:
+    """The fields `json`, `text` and `base64` of all the lines."""
+    if all(payloads) and (documents := _as_json(payloads)):
+        return [documents]
+    return zip(*map(_payload, payloads), strict=True)
+
+
+def _payload(payload: bytes | None) -> tuple[msgspec.Raw, str | None, bytes | None]:
     try:
-        return b',"key":' + _encode(key.decode())
+        text = None if payload is None else payload.decode()
     except UnicodeDecodeError:
-        return b',"key":' + _encode(written(key))
+        return NO_JSON, None, payload
+    documents = _as_json([payload]) if payload else []
+    return (documents[0], None, None) if documents else (NO_JSON, text, None)
 
 
-def _headers(headers: Headers | None) -> bytes:
-    if not headers:
-        return b""
-    return b',"headers":' + _encode([(name, written(value)) for name, value in headers])
-
-
-def _payloads(payloads: Sequence[bytes | None]) -> tuple[Column | bytes, Column]:
-    """A JSON object on one line stands in the line as it is."""
-    column = columns.from_bytes(payloads)
-    is_object = are_objects(payloads, column, with_control_fields=True)
-    if is_object.all():
-        return b',"json":', column
-    others = columns.from_bytes(
-        [_other(payloads[row]) for row in np.flatnonzero(~is_object).tolist()]
-    )
-    names = pc.if_else(is_object, pa.scalar(b',"json":', BYTES), None)
-    return names, pc.replace_with_mask(column, ~is_object, others)
-
-
-def _other(payload: bytes | None) -> bytes:
-    if payload is None:
-        return b""
-    try:
-        return b',"text":' + _encode(payload.decode())
-    except UnicodeDecodeError:
-        return b',"base64":"%b"' % b64encode(payload)
+def _as_json(payloads: Sequence[bytes]) -> list[msgspec.Raw]:
+    """The payloads, if each is JSON that can stand in a line byte for byte."""
+    with suppress(ValueError, RecursionError):
+        documents, whole = list(map(_JSON.decode, payloads)), b"".join(payloads)
+        is_unpadded = sum(map(len, documents)) == len(whole)
+        is_one_line = b"\n" not in whole and b"\r" not in whole
+        if is_unpadded and is_one_line and (whole.isascii() or whole.decode()):
+            return documents
+    return []

@@ -23,7 +23,8 @@ from playhead.targets.kafka.target import KafkaTarget
 from playhead.targets.reader import Extent, Fetched, Partition, Reader
 
 _MILLISECOND = 1_000_000
-_MOST_MESSAGES, _WAIT_SECONDS = 4000, 0.1
+# So few that their objects stay in the processor's cache.
+_MOST_MESSAGES, _WAIT_SECONDS = 500, 0.1
 SETTINGS: dict[str, Any] = {
     "group.id": "playhead-reader",  # the library insists on one
     "enable.auto.commit": False,
