@@ -83,7 +83,7 @@ def test_the_files_rotate_and_are_plain_json_lines(run, put, out, monkeypatch):
     ]
     assert json.loads(second[1]) == {"time": at(1)[:-1] + ".000Z", "partition": "0"} | {
         "offset": 1,
-        "text": "1",
+        "json": 1,
     }
 
 

@@ -1,5 +1,6 @@
 """Record through kills, replay to the other service, and back."""
 
+import json
 import random
 import time
 from datetime import UTC, datetime
@@ -40,6 +41,13 @@ def record_through_kills(playhead, source, folder, feeds):
     assert done.returncode == 0, done.stderr
 
 
+def verified(playhead, replay):
+    done = playhead("verify", *replay, "--json")
+    counts = json.loads(done.stdout)
+    names = ("found", "missing", "altered", "repeats", "out_of_order")
+    return done.returncode, {name: counts[name] for name in names if counts[name]}
+
+
 def by_key(records):
     """Messages without a key have no order among them."""
     groups = {}
@@ -63,6 +71,7 @@ def test_from_kafka_to_a_hub_and_back(broker, hub, playhead, tmp_path, count, ki
 
     to_hub = ["--scenario", first, "--target=eventhub", *hub.options]
     assert (done := playhead("replay", *to_hub)).returncode == 0, done.stderr
+    assert verified(playhead, to_hub) == (0, {"found": count})
     on_hub = {int(it.properties[b"n"]): it for _, it in hub.consume(count)}
     assert sorted(on_hub) == list(range(count))
     for n, message in enumerate(messages):
@@ -80,6 +89,15 @@ def test_from_kafka_to_a_hub_and_back(broker, hub, playhead, tmp_path, count, ki
     assert len(sent) == len(arrived) == count
     assert by_key(arrived) == by_key(sent)
     assert all([name for name, _ in it.header_list[-4:]] == [*CONTROL_FIELDS] for it in arrived)
+    assert verified(playhead, to_kafka) == (0, {"found": count})
+
+    of_one_key = [it for it in hub.events if "device-1" in it.annotations.values()]
+    events = [it for it in of_one_key if it.body]
+    hub.swap(*events[:2])
+    hub.change(events[2], bytes([events[2].body[0] ^ 1]) + events[2].body[1:])
+    hub.lose(events[3])
+    code, faults = verified(playhead, to_hub)
+    assert (code, faults["missing"], faults["altered"], faults["out_of_order"]) == (1, 1, 1, 1)
 
 
 def test_a_hubs_typed_properties_its_losses_and_a_missing_role(hub, tmp_path):

@@ -10,7 +10,7 @@ from playhead.core.options import Duration, Location, Moment, Options, RetryOpti
 from playhead.core.text import shortened
 from playhead.core.times.durations import parse_duration
 from playhead.core.times.instants import parse_instant
-from playhead.targets.kafka.target import TOPIC_RULE, is_topic_name
+from playhead.targets.kafka.options import TOPIC_RULE, is_topic_name
 
 EARLIEST, NOW = "earliest", "now"
 

@@ -1,6 +1,7 @@
 """Avro files as tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,9 @@ import msgspec
 import numpy as np
 
 from playhead.core import columns
+from playhead.read.avro_scan import AvroPiece
 from playhead.read.files import DataFile
-from playhead.read.formats.avro_blocks import MAGIC, AvroPiece, avro_pieces
+from playhead.read.formats.avro_blocks import MAGIC, avro_pieces
 from playhead.read.formats.json_records import json_records
 from playhead.read.formats.tables import with_folder_fields
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
@@ -52,8 +54,10 @@ def _has_bytes(schema: Any) -> bool:
 
 
 def _records(piece: AvroPiece, file: DataFile, settings: ReadSettings) -> Records:
-    objects = columns.from_bytes(list(map(_JSON.encode, piece.rows(_marked(piece.schema)))))
-    places = np.arange(piece.first_place, piece.first_place + piece.count)
+    objects = columns.from_bytes(
+        list(map(_JSON.encode, replace(piece, schema=_marked(piece.schema)).rows()))
+    )
+    places = np.arange(piece.first_place, piece.first_place + len(objects))
     records = json_records(objects, places, settings.fields)
     if file.partitions:
         records = with_folder_fields(records, file, settings)

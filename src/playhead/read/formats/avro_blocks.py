@@ -5,7 +5,6 @@ import json
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from io import BytesIO
 from typing import IO, Any
 
@@ -14,13 +13,11 @@ import pyarrow as pa
 from playhead.core.errors import BadInput
 from playhead.core.limits import EXPANSION_FACTOR, EXPANSION_FLOOR, MEGABYTE
 from playhead.core.text import shortened
+from playhead.read.avro_scan import AvroPiece
 from playhead.read.files import DataFile
 
 MAGIC = b"Obj\x01"
-_PIECE_BYTES, _BLOCK_BYTES, _SYNC_BYTES = 2 * MEGABYTE, 64 * MEGABYTE, 16
-_AGAIN = "Copy it again, or wait until it is written."
-# fastavro lets through whatever a wrong byte leads to.
-_DAMAGE = (Exception,)
+_PIECE_BYTES, _BLOCK_BYTES, _SYNC_BYTES = MEGABYTE, 64 * MEGABYTE, 16
 
 
 def _snappy(data: bytes, limit: int) -> bytes:
@@ -38,55 +35,26 @@ _CODECS: dict[str, Callable[[bytes, int], bytes]] = {
 }
 
 
-@dataclass(frozen=True)
-class AvroPiece:
-    """Some records, still encoded."""
-
-    file: str
-    schema: Any
-    first_place: int
-    count: int
-    data: bytes
-
-    def rows(self, schema: Any = None) -> list[Any]:
-        """As one array, which is encoded as a block is, and takes one call."""
-        import fastavro
-
-        stream = BytesIO()
-        fastavro.schemaless_writer(stream, "long", self.count)
-        stream.write(self.data + b"\0")
-        size = stream.tell()
-        stream.seek(0)
-        try:
-            array = {"type": "array", "items": schema or self.schema}
-            rows: Any = fastavro.schemaless_reader(stream, array)
-            if stream.tell() == size:
-                return list(rows)
-        except _DAMAGE:
-            pass
-        words = f"its records from here on do not fit its Avro schema. {_AGAIN}"
-        raise BadInput(words, place=self.file, line=self.first_place)
-
-
 def avro_pieces(file: DataFile) -> Iterator[AvroPiece]:
-    place, count, parts, size = 1, 0, [], 0
+    place, size = 1, 0
     with file.path.open("rb") as stream:
         try:
             schema, codec, sync = _header(stream, file)
-            for records, data in _blocks(stream, codec, sync, file):
-                count, size = count + records, size + len(data)
-                parts.append(data)
+            piece = AvroPiece(file.name, schema, place, [])
+            for count, data in _blocks(stream, codec, sync, file):
+                piece.blocks.append((count, data))
+                place, size = place + count, size + len(data)
                 if size >= _PIECE_BYTES:
-                    yield AvroPiece(file.name, schema, place, count, b"".join(parts))
-                    place, count, parts, size = place + count, 0, [], 0
+                    yield piece
+                    piece, size = AvroPiece(file.name, schema, place, []), 0
         except EOFError:
-            words = f"the Avro file is cut short, at byte {stream.tell():,}. {_AGAIN}"
-            raise BadInput(words, place=file.name, line=place + count) from None
+            words = f"is cut short, at byte {stream.tell():,}. Copy it again, once it is written."
+            raise BadInput("the Avro file ", words, place=file.name, line=place) from None
         except (ValueError, KeyError, OSError, RecursionError, zlib.error, lzma.LZMAError):
-            words = f"the Avro file is damaged, before byte {stream.tell():,}. Copy it again."
-            raise BadInput(words, place=file.name, line=place + count) from None
-    if count:
-        yield AvroPiece(file.name, schema, place, count, b"".join(parts))
+            words = f"is damaged, before byte {stream.tell():,}. Copy it again."
+            raise BadInput("the Avro file ", words, place=file.name, line=place) from None
+    if piece.blocks:
+        yield piece
 
 
 def _header(stream: IO[bytes], file: DataFile) -> tuple[Any, str, bytes]:
@@ -123,7 +91,8 @@ def _blocks(
             )
         if not 0 <= count <= len(data):
             raise ValueError
-        yield count, data
+        if count or data:
+            yield count, data
 
 
 def _exactly(stream: IO[bytes], size: int) -> bytes:

@@ -6,13 +6,13 @@ from playhead.core.credentials import SignIn
 from playhead.core.errors import PlayheadError, Refused, Setting, worded
 from playhead.core.text import counted
 from playhead.targets.base import Finding
+from playhead.targets.kafka.options import KafkaOptions
 from playhead.targets.kafka.reader import KafkaReader
-from playhead.targets.kafka.target import KafkaTarget
 
 _UNKNOWN = "Only sending a record shows whether a topic may be written to."
 
 
-def probe_kafka(target: KafkaTarget, sign_in: SignIn) -> list[Finding]:
+def probe_kafka(target: KafkaOptions, sign_in: SignIn) -> list[Finding]:
     # A producer that asks for a topic by name may create it. A reader does not.
     with closing(KafkaReader(target, [target.topic], sign_in)) as reader:
         cluster = reader.metadata(target.topic or None)

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from playhead.core.credentials import SignIn
-from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.kafka.options import KafkaOptions
 
 
-def token_scope(target: KafkaTarget) -> str:
+def token_scope(target: KafkaOptions) -> str:
     """A token for this scope is good at the first server's host and nowhere else."""
     return f"https://{target.host[0]}/.default"
 
 
-def client_config(target: KafkaTarget, sign_in: SignIn) -> dict[str, Any]:
+def client_config(target: KafkaOptions, sign_in: SignIn) -> dict[str, Any]:
     """Settings for confluent-kafka. The client must be polled, or its token is never renewed."""
 
     def token(_: str) -> tuple[str, float]:

@@ -24,7 +24,7 @@ from playhead.core.errors import (
 )
 from playhead.core.tokens import Tokens
 from playhead.targets.kafka.client import client_config, token_scope
-from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.kafka.options import KafkaOptions
 
 Client = TypeVar("Client")
 Answer = TypeVar("Answer")
@@ -45,7 +45,7 @@ _CHECK_PROTOCOL = (
 )
 
 
-def signed_in(target: KafkaTarget, sign_in: SignIn) -> SignIn:
+def signed_in(target: KafkaOptions, sign_in: SignIn) -> SignIn:
     """Signs in now, where a failure can be explained."""
     if target.security != "entra":
         return sign_in
@@ -69,7 +69,7 @@ class Connection:
     _client: Any
     _trouble: Trouble
 
-    def __init__(self, target: KafkaTarget, sign_in: SignIn) -> None:
+    def __init__(self, target: KafkaOptions, sign_in: SignIn) -> None:
         if target.ca_file:
             network.tls_context(target.ca_file)  # librdkafka would only say that it failed
         self._target, self._address = target, target.address

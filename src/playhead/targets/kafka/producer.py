@@ -12,7 +12,7 @@ from playhead.core.credentials import SignIn
 from playhead.core.errors import PassingError, PlayheadError, Setting
 from playhead.core.limits import RECORD_BYTES
 from playhead.targets.kafka.connection import Connection, Remedies, Trouble
-from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.kafka.options import KafkaOptions
 
 # Kafka's default limit and Event Hubs' are both a little above this.
 REQUEST_BYTES = 1_000_000
@@ -77,7 +77,7 @@ class KafkaProducer(Connection):
     }
     _trouble: _Trouble
 
-    def __init__(self, target: KafkaTarget, sign_in: SignIn) -> None:
+    def __init__(self, target: KafkaOptions, sign_in: SignIn) -> None:
         super().__init__(target, sign_in)
         self.in_flight, self.request_bytes = 0, REQUEST_BYTES
         self._connect()

@@ -19,7 +19,7 @@ from playhead.core import network
 from playhead.core.credentials import SignIn
 from playhead.core.errors import Refused, Setting
 from playhead.targets.kafka.connection import Connection, Remedies, Trouble
-from playhead.targets.kafka.target import KafkaTarget
+from playhead.targets.kafka.options import KafkaOptions
 from playhead.targets.reader import Extent, Fetched, Partition, Reader
 
 _MILLISECOND = 1_000_000
@@ -57,7 +57,7 @@ class KafkaReader(Connection, Reader):
         KafkaError._BAD_COMPRESSION: ("The topic holds data that cannot be unpacked.",),
     }
 
-    def __init__(self, target: KafkaTarget, topics: Sequence[str], sign_in: SignIn) -> None:
+    def __init__(self, target: KafkaOptions, topics: Sequence[str], sign_in: SignIn) -> None:
         super().__init__(target, sign_in)
         self._topics, self._trouble = topics, Trouble()
         # Only for questions: polling it for errors can then never swallow a message.

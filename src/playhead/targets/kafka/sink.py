@@ -13,8 +13,8 @@ from playhead.core.headers import header_bytes, unpack_headers
 from playhead.core.stream import CONTROL_FIELDS
 from playhead.targets.base import Opening, Sink
 from playhead.targets.kafka.connection import signed_in
+from playhead.targets.kafka.options import KafkaOptions
 from playhead.targets.kafka.producer import REQUEST_BYTES, KafkaProducer
-from playhead.targets.kafka.target import KafkaTarget
 from playhead.targets.payloads import fitting, kept_apart, payloads
 
 _FRAMING_BYTES = 128  # of a batch that holds one record
@@ -25,7 +25,7 @@ _MOST_FULL_REQUESTS = 2  # in one send; with more, each event costs more to queu
 class KafkaSink(Sink):
     # One lane: several would only queue for the interpreter's lock. Topics share a round trip.
 
-    def __init__(self, target: KafkaTarget, opening: Opening) -> None:
+    def __init__(self, target: KafkaOptions, opening: Opening) -> None:
         self._raw, topics = target.raw, target.topics_of(opening.catalogue.names)
         distinct = sorted(set(topics))
         self._requests = min(len(distinct), _MOST_FULL_REQUESTS)

@@ -27,7 +27,7 @@ _MILLISECOND = 10**6
 _AS_BROKERS_WRITE = TimeFormat(day_first=False)
 
 
-class Message(msgspec.Struct, gc=False):
+class Message(msgspec.Struct, gc=False, array_like=True):
     time: int | str | None  # the broker's: ms since 1970, or as text
     payload: bytes | None
     key: bytes | None = None
