@@ -92,10 +92,10 @@ def test_from_kafka_to_a_hub_and_back(broker, hub, playhead, tmp_path, count, ki
     assert verified(playhead, to_kafka) == (0, {"found": count})
 
     of_one_key = [it for it in hub.events if "device-1" in it.annotations.values()]
-    events = [it for it in of_one_key if it.body]
-    hub.swap(*events[:2])
-    hub.change(events[2], bytes([events[2].body[0] ^ 1]) + events[2].body[1:])
-    hub.lose(events[3])
+    events = [it for it in of_one_key[2:] if it.body]
+    hub.swap(*of_one_key[:2])
+    hub.change(events[0], bytes([events[0].body[0] ^ 1]) + events[0].body[1:])
+    hub.lose(events[1])
     code, faults = verified(playhead, to_hub)
     assert (code, faults["missing"], faults["altered"], faults["out_of_order"]) == (1, 1, 1, 1)
 
