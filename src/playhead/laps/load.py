@@ -17,9 +17,9 @@ from playhead.core.times.time_format import SECOND
 from playhead.laps.options import LapsOptions, lap_range
 from playhead.laps.table import Lap, Race, read_race
 from playhead.read.files import DataFile
+from playhead.read.locations import folder_at
 from playhead.read.records import ReadSettings, Records, digests_of
 from playhead.read.scenarios import BUNDLED
-from playhead.read.storage import folder_at
 from playhead.read.tape_builder import TapeBuilder
 from playhead.stages import Loaded
 from playhead.tape.cache import Cache, explained
