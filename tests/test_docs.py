@@ -38,7 +38,9 @@ def flags_of(command):
 
 
 def can_run(command):
-    return command.split()[0] not in SERVICES and f"{NAMESPACE}:9093" not in command
+    """tests/record/test_guides.py runs those that need a recording first."""
+    needs_more = re.search(rf"{NAMESPACE}:9093|incident|kcat\.conf", command)
+    return command.split()[0] not in SERVICES and not needs_more
 
 
 @pytest.fixture
