@@ -1,5 +1,7 @@
 """`playhead laps`."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
@@ -11,6 +13,9 @@ from playhead.core.options import Options
 from playhead.core.text import one_line
 from playhead.laps import DryRunTarget, LapsOptions, load_laps
 from playhead.targets import Target
+
+if TYPE_CHECKING:
+    from playhead.play.report import Report
 
 
 class DryRunOptions(Options):
@@ -48,9 +53,12 @@ def laps_command(given: CliInput) -> None:
     tell = show if is_dry else say
     mark = " [DRY RUN]" * is_dry
     tell(f"Simulating {one_line(loaded.scenario)} at {options.speed}x{mark}   {schedule.end} laps")
-    report = send_and_show(schedule, target, sign_in, given, quiet=is_dry)
-    if not is_dry or report.outcome != "finished":
-        say(report)
+
+    def summarise(report: "Report") -> None:
+        if not is_dry or report.outcome != "finished":
+            say(report)
+
+    report = send_and_show(schedule, target, sign_in, given, quiet=is_dry, on_report=summarise)
     tell(f"Complete   {report.sent} laps emitted")
 
 
