@@ -17,8 +17,8 @@ from playhead.tape.index import stored_sizes
 from playhead.tape.reader import SortedSegment
 
 _BATCH_BYTES = 2 * MEGABYTE
-# Each run costs a read per batch, so a batch over many runs is made larger.
-_BYTES_PER_RUN, _MOST_BATCH_BYTES = 64 * 1024, 16 * MEGABYTE
+# Each run costs a read, so with many runs several batches are read at once.
+_BYTES_PER_RUN, _MOST_READ_BYTES = 64 * 1024, 16 * MEGABYTE
 _REPEAT_STEP = np.uint64(0xD1B54A32D192ED03)
 
 # What a span needs to know of each run.
@@ -54,10 +54,9 @@ class Span:
         self.times = times[self._order]
         self.sizes = stored_sizes(rows).astype(np.int64) + np.maximum(rows["key"], 0)
         self._filled = columns.offsets_from(self.sizes)
-        self._batch_bytes = min(
-            max(_BATCH_BYTES, len(set(self._run_of_part.tolist())) * _BYTES_PER_RUN),
-            _MOST_BATCH_BYTES,
-        )
+        for_runs = len(set(self._run_of_part.tolist())) * _BYTES_PER_RUN
+        self._read_bytes = min(max(_BATCH_BYTES, for_runs), _MOST_READ_BYTES)
+        self._ahead: tuple[int, int, Numbers, Numbers] | None = None
         self.events = self._events(facts)
 
     def __len__(self) -> int:
@@ -101,10 +100,16 @@ class Span:
 
     def read(self, start: int, stop: int, catalogue: Catalogue, extras: tuple[bool, bool]) -> Batch:
         """Rows from `start`: up to `stop`, or fewer if they are large, but at least one."""
-        fitting = int(self._filled.searchsorted(self._filled[start] + self._batch_bytes))
-        stop = min(stop, fitting, len(self))
+        stop = min(stop, len(self))
+        first, end, data, offsets = self._ahead or (0, 0, np.empty(0), np.empty(0))
+        if not first <= start < end:
+            first, end = start, min(stop, self._fitting(start, self._read_bytes))
+            data, offsets = self._bytes(self._order[first:end])
+        stop = min(stop, end, self._fitting(start, _BATCH_BYTES))
+        # Replaced whole, never changed, so that threads can share it without a lock.
+        self._ahead = (first, end, data, offsets) if stop < end else None
+        offsets = offsets[start - first : stop - first]
         rows, (has_keys, has_headers) = self._played[start:stop], extras
-        data, offsets = self._bytes(self._order[start:stop])
         sizes = np.maximum(rows["payload"], 0)
         return Batch(
             catalogue,
@@ -114,6 +119,9 @@ class Span:
             self._keys[start:stop] if has_keys else None,
             columns.excerpts(data, offsets + sizes, rows["headers"]) if has_headers else None,
         )
+
+    def _fitting(self, start: int, size: int) -> int:
+        return int(self._filled.searchsorted(self._filled[start] + size))
 
     @cached_property
     def _keys(self) -> Column:

@@ -20,7 +20,7 @@ from playhead.tape.files import JoinedFiles
 NULL = msgspec.Raw(b"null")
 _DECODING_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 # So little that the records' objects stay in the processor's cache.
-_RECORDS_AT_ONCE, _BYTES_AT_ONCE = 256, 16 * PAGE_BYTES
+_RECORDS_AT_ONCE, _BYTES_AT_ONCE = 256, 32 * PAGE_BYTES
 
 
 class Scan(msgspec.Struct):
@@ -54,10 +54,11 @@ def scan_objects(
 ) -> Scan:
     """Check the objects, which lie end to end. One with a reserved key is doubtful."""
     scan, read = Scan.empty(names), BytesIO(data).read
+    is_ascii = data.isascii()
     for start in range(0, len(sizes), _RECORDS_AT_ONCE):
         some = sizes[start : start + _RECORDS_AT_ONCE]
         objects = list(map(read, some))
-        _check(scan, objects, max(some), b"\n".join(objects), names, reserved_keys)
+        _check(scan, objects, max(some), is_ascii, names, reserved_keys)
     return scan
 
 
@@ -69,25 +70,22 @@ def scan_lines(
     for at in range(start, stop, _BYTES_AT_ONCE):
         block = file.read(at, min(_BYTES_AT_ONCE, stop - at))
         scan.checksums += page_checksums(block)
-        text = rest + block
-        lines = BytesIO(text).readlines()
-        is_cut = at + _BYTES_AT_ONCE < stop and block and not block.endswith(b"\n")
-        rest = lines.pop() if is_cut else b""
+        if not block:
+            break
+        lines, size = BytesIO(block).readlines(), len(rest) + len(block)
+        lines[0], is_ascii = rest + lines[0], rest.isascii() and block.isascii()
+        rest = lines.pop() if at + _BYTES_AT_ONCE < stop and not block.endswith(b"\n") else b""
         if lines:
-            _add_lines(scan, lines, text[: len(text) - len(rest)], names, reserved_keys)
+            objects, longest = _measure(scan, lines, size - len(rest))
+            _check(scan, objects, longest, is_ascii, names, reserved_keys)
     return scan
 
 
-def _add_lines(
-    scan: Scan,
-    lines: list[bytes],
-    text: bytes,
-    names: tuple[str, ...],
-    reserved_keys: tuple[str, ...],
-) -> None:
+def _measure(scan: Scan, lines: list[bytes], size: int) -> tuple[list[bytes], int]:
+    """The lines without the white space around them, and the size of the longest."""
     objects = list(map(bytes.strip, lines))
     sizes = list(map(len, objects))
-    if sum(sizes) + len(lines) == len(text) and text.endswith(b"\n"):
+    if sum(sizes) + len(lines) == size and lines[-1].endswith(b"\n"):
         leads, trails = array("I", [0]) * len(lines), array("I", [1]) * len(lines)
     else:
         leads = array("I", map(bytes.find, lines, objects))
@@ -95,18 +93,17 @@ def _add_lines(
     scan.leads += leads
     scan.sizes += array("I", sizes)
     scan.trails += trails
-    _check(scan, objects, max(sizes), text, names, reserved_keys)
+    return objects, max(sizes)
 
 
 def _check(
     scan: Scan,
     objects: list[bytes],
     longest: int,
-    text: bytes,
+    is_ascii: bool,
     names: tuple[str, ...],
     reserved_keys: tuple[str, ...],
 ) -> None:
-    """`text` is all the objects with white space between them."""
     decode, start = _decoder(names, reserved_keys), len(scan.digests) // 16
     records: list[Any] = []
     rest = map(decode, objects)
@@ -122,7 +119,7 @@ def _check(
     # Decoding skips over most of a record, and so notices none of these faults.
     if longest > 2 * NESTING_LEVELS:
         scan.doubtful += (row for row, it in enumerate(objects, start) if _may_pass_limits(it))
-    if not text.isascii() and not _is_utf8(text):
+    if not is_ascii and not _is_utf8(b"\n".join(objects)):
         scan.doubtful += (row for row, it in enumerate(objects, start) if not _is_utf8(it))
 
 

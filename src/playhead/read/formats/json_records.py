@@ -119,8 +119,11 @@ def _values(
 ) -> Column:
     """A key that is spelled like the whole path comes before a nested one."""
     head, _, rest = path.partition(".")
-    if path not in tokens:
+    if not _is_plain(path):
         return values_at(as_column(objects).to_pylist(), path)
+    if path not in tokens:
+        names, rows = keys_to_scan([path])[0], None
+        tokens = dict(zip(names, map(bytes, _scan(as_column(objects), names).tokens), strict=True))
     texts = _texts(_token_column(tokens[path], rows))
     if rest and texts.null_count:
         texts = pc.coalesce(texts, values_at(_token_column(tokens[head], rows).to_pylist(), rest))

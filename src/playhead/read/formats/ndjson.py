@@ -9,6 +9,7 @@ import xxhash
 from playhead.core import columns, json_text
 from playhead.core.errors import BadInput
 from playhead.core.limits import MEGABYTE, RECORD_BYTES
+from playhead.core.times.time_fields import field_names
 from playhead.read.files import DataFile, Reading
 from playhead.read.formats.json_records import keys_to_scan, scanned_records
 from playhead.read.json_scan import Scan, scan_lines
@@ -25,7 +26,7 @@ PIECE_BYTES = 4 * MEGABYTE
 
 def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
     reading = file.reading or Reading(0, file.size, 1)
-    source, keys, line = file.opened, keys_to_scan(settings.fields), reading.line
+    source, keys, line = file.opened, keys_to_scan(_likely_fields(file, settings)), reading.line
     joined = file.joined
     beginnings = np.array(joined.starts[:-1])
 
@@ -53,6 +54,13 @@ def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
         reading.pieces.append(Piece(start, stop, line, checksum, first_lines))
         lines = LinesInFile(source, file.name, pages, offsets[:-1] + leads, sizes.astype(np.int64))
         yield partial(scanned_records, lines, places, keys[0], found)
+
+
+def _likely_fields(file: DataFile, settings: ReadSettings) -> list[str]:
+    """Most files that have the first of the time fields have it in every record."""
+    times, fields = field_names(settings.stream.time_fields), settings.fields
+    has_first = f'"{times[0]}"'.encode() in file.opened.read(0, PAGE_BYTES)
+    return [times[0], *fields[len(times) :]] if has_first else fields
 
 
 def _pieces(source: Source, start: int, stop: int) -> Iterator[tuple[int, int]]:
