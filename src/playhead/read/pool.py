@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+from playhead.core.limits import MEGABYTE
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -14,6 +16,7 @@ Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 4)
 # Enough that no thread runs dry while the caller writes a result.
 _READ_AHEAD = THREADS + 2
+_FEW_PIECES_BYTES = 6 * MEGABYTE
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -31,3 +34,10 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def map_small(
+    work: Callable[[Item], Result], items: Iterable[Item], largest: int
+) -> Iterator[Result]:
+    """Side by side only if `largest` bytes make too few pieces to keep the threads busy."""
+    return map_in_order(work, items) if largest < _FEW_PIECES_BYTES else map(work, items)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from playhead.core.errors import BadInput, Setting
-from playhead.core.limits import MEGABYTE
 from playhead.read.bundles import Bundle, bundled
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
@@ -14,7 +13,7 @@ from playhead.read.formats import FORMATS
 from playhead.read.formats.ndjson import is_whole_record
 from playhead.read.growth import is_being_written, rest_after, still_holds
 from playhead.read.masking import mask_mark
-from playhead.read.pool import map_in_order
+from playhead.read.pool import map_in_order, map_small
 from playhead.read.records import ParseJob, ReadSettings
 from playhead.read.scan_pool import SCAN_POOL
 from playhead.read.shaping import shaped_chunk
@@ -24,8 +23,6 @@ from playhead.tape.members import Members
 from playhead.tape.reader import SortedSegment, Tape, place_of
 from playhead.tape.source import FileChanged
 from playhead.tape.writer import TapeChunk, TapeWriter
-
-_FEW_PIECES_BYTES = 6 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -148,9 +145,8 @@ class TapeBuilder:
 
     def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
         grouped = list(bundled(files, partial(_is_ndjson, settings=settings)))
-        # A small file has too few pieces to keep the threads busy by itself.
-        each = map_in_order if all(it.entry.size < _FEW_PIECES_BYTES for it in files) else map
-        return list(each(partial(self._record_file, settings=settings), grouped))
+        largest = max((file.entry.size for file in files), default=0)
+        return list(map_small(partial(self._record_file, settings=settings), grouped, largest))
 
     def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
         def jobs() -> Iterator[ParseJob]:
