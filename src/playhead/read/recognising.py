@@ -28,6 +28,13 @@ def head_from(read: Callable[[int], bytes]) -> bytes:
     """A file's beginning, with its first line or element whole. `read` gives its first bytes."""
     first = read(HEAD_BYTES)
     head = trimmed(first)
+    line = head[: head.find(b"\n") + 1]
+    if (
+        line.startswith(b"{")
+        and line.rstrip().endswith(b"}")
+        and line.count(b"{") == line.count(b"}")
+    ):
+        return line  # each format searches it, and there may be thousands of files
     is_cut = len(first) == HEAD_BYTES and (head.startswith(b"[") or b"\n" not in head)
     return trimmed(read(_LONGEST_HEAD)) if is_cut else head
 

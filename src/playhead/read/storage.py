@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Protocol
 
-from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput, PlayheadError
 
 
@@ -129,9 +128,3 @@ class LocalFolder:
 
     def local_path(self, name: str, new_file: Callable[[], Path]) -> Path:
         return self.path / name
-
-
-def folder_at(location: str, sign_in: SignIn) -> Folder:
-    from playhead.read.locations import folder_at
-
-    return folder_at(location, sign_in)
