@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from playhead.console.fields import label_of
 from playhead.core import columns
 from playhead.core.batch import Batch
-from playhead.core.columns import Column, Numbers
+from playhead.core.columns import Numbers
 from playhead.order import Timeline
 
 _THREADS, _PART_EVENTS = 2, 65_536
@@ -29,7 +29,7 @@ def positions_with(timeline: Timeline, text: str) -> Sequence[int]:
             holds = _in_labels(timeline, batch, files)
             for column in (batch.payloads, batch.keys, batch.headers):
                 if column is not None:
-                    holds |= _in_column(column, pattern)
+                    holds |= columns.mask_of(pc.match_substring_regex(column, pattern))
             found.append(batch.events["position"][holds].tobytes())
         return b"".join(found)
 
@@ -50,15 +50,6 @@ def _literally(text: str) -> str:
     pattern = "".join(f"\\x{byte:02x}" for byte in text.encode(errors="replace"))
     # Bytes above ASCII are parts of a character, and have no case of their own.
     return pattern if text.isascii() else f"(?-i:{pattern})"
-
-
-def _in_column(column: Column, pattern: str) -> Numbers:
-    # Most batches hold no match, which one search through all their bytes tells sooner.
-    data = columns.data_of(column)
-    whole = columns.cut(data, np.array([0, len(data)], np.int64))
-    if not pc.match_substring_regex(whole, pattern)[0].as_py():
-        return np.zeros(len(column), bool)
-    return columns.mask_of(pc.match_substring_regex(column, pattern))
 
 
 def _in_labels(timeline: Timeline, batch: Batch, files: Collection[str]) -> Numbers:
