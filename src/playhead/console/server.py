@@ -22,7 +22,8 @@ from playhead.core.options import ReplayOptions
 from playhead.core.text import listing
 from playhead.read.scenarios import scenarios_folder
 from playhead.targets import Target
-from playhead.targets.kafka.target import TOPIC_RULE, KafkaTarget, is_topic_name
+from playhead.targets.kafka.options import TOPIC_RULE, is_topic_name
+from playhead.targets.kafka.target import KafkaTarget
 
 log = logging.getLogger("playhead")
 
