@@ -202,6 +202,15 @@ def test_a_topic_log_without_times_keeps_offset_order_until_a_field_times_it(tmp
     assert [event["n"] for event in replay(tmp_path, time_field="timestamp")] == [1, 0, 2]
 
 
+def test_a_topic_log_keeps_the_ids_that_version_0_1_gave_it(tmp_path):
+    log = [topic_log(0, value=order(0)), topic_log(1, value=None, key={"senderID": "a"})]
+    write(tmp_path, {"log.json": indented(log)})
+    assert [event["_event_id"] for event in replay(tmp_path / "log.json")] == [
+        "494a2eaf96320ee9a520f08b169a7ff2",
+        "42758f146dc2882eaad10d7ee777e307",
+    ]
+
+
 def test_read_as_records_takes_the_envelope_as_the_event(tmp_path):
     write(tmp_path, {"dump.json": ndjson([kcat(0)])})
     [event] = replay(tmp_path, read_as="records", time_field="ts")

@@ -13,6 +13,7 @@ from confluent_kafka.admin import NewPartitions
 from playhead.core.errors import BadInput, Refused
 from playhead.core.options import validated
 from playhead.record import RecordOptions, folder, record, recorder
+from playhead.targets.kafka import reader
 from playhead.targets.kafka.target import KafkaTarget
 from tests.engine.support import at
 from tests.messages.support import START_MS, Played, mixed, played
@@ -176,6 +177,18 @@ def test_what_retention_took_meanwhile_is_reported_once(broker, run, put, out, p
     assert "Retention took 3 messages of t, partition 0 (offsets 2 to 4)" in done.stderr
     assert numbers(out) == [0, 1, 5, 6, 7]
     assert run().lost == 0
+
+
+def test_retention_that_overtakes_the_recorder_is_reported(broker, run, put, out, monkeypatch):
+    one_at_a_time = {"queued.min.messages": 1, "max.partition.fetch.bytes": 1}
+    monkeypatch.setattr(reader, "SETTINGS", reader.SETTINGS | one_at_a_time)
+    monkeypatch.setattr(reader, "_MOST_MESSAGES", 1)
+    for n in range(12):
+        put([n])
+    report = run(once(lambda: broker.expire("t", 0, 10)))
+    [loss] = report.losses
+    assert numbers(out) == [*range(loss.first), 10, 11]
+    assert (loss.end, report.recorded + report.lost) == (10, 12)
 
 
 def test_a_start_that_retention_has_passed_is_said(broker, run, put, notices):

@@ -2,12 +2,15 @@
 
 import json
 import logging
+import time
 import traceback
 from pathlib import Path
 
 import pytest
 from pydantic import SecretStr
 
+from playhead.console.clock import ExternalClock
+from playhead.console.kafka_clock import reading_clock
 from playhead.core.credentials import default_chain
 from playhead.core.errors import BadInput, DeliveryFailed, Refused
 from playhead.core.options import validated
@@ -107,13 +110,13 @@ def test_a_port_of_another_protocol_is_named_as_such(broker, tmp_path, listener,
         replay(scenario(tmp_path), target, budget=0.1)
 
 
-@pytest.mark.parametrize("listener", ["scram", "certificate"])
+@pytest.mark.parametrize("listener", ["scram", pytest.param("certificate", marks=pytest.mark.slow)])
 def test_no_secret_is_shown_or_stored(broker, playhead, tmp_path, listener):
     config = properties(broker, listener, tmp_path)
     connection = ["--kafka-config", config, "--topic", "t"]
     sending = ["--scenario", scenario(tmp_path), "--checkpoint", "out/checkpoint"]
     runs = [
-        playhead("replay", *sending, "--target", "kafka", *connection),
+        playhead("replay", *sending, "--verify", "--target", "kafka", *connection),
         playhead("doctor", "--target", "kafka", *connection),
         playhead(
             "record", "--from=kafka", *connection, "--since=1h", "--count=40", "--output=out/r"
@@ -135,6 +138,16 @@ def test_the_secret_of_a_block_needs_none_of_the_files(broker, tmp_path):
     key.unlink()
     Path(config).unlink()
     assert replay(scenario(tmp_path), validated(KafkaTarget, saved)).sent == 40
+
+
+def test_the_clock_topic_is_read_with_the_same_properties(broker, tmp_path):
+    broker.create_topic("clock", 1)
+    clock, now = ExternalClock(silence=60), time.time_ns() // 10**6
+    with reading_clock(clock, as_user(broker, tmp_path), "clock", default_chain()):
+        wait_until(lambda: clock.state().listening)
+        tick = {"updatedAt": now, "trialTime": now, "timeElapsed": 0, "trialTimeSpeed": 1}
+        broker.produce("clock", [{"value": json.dumps(tick)}])
+        assert wait_until(lambda: clock.state().source) == "kafka"
 
 
 def test_a_reader_may_record_with_no_right_to_write_or_to_any_group(broker, tmp_path):
@@ -220,6 +233,7 @@ def test_a_missing_topic_where_none_is_created(tmp_path):
         assert strict.count() == 0
 
 
+@pytest.mark.slow
 def test_a_restart_loses_and_repeats_nothing(broker, tmp_path, monkeypatch):
     monkeypatch.setattr(kafka_producer, "_FLUSH_SECONDS", 0.2)
     broker.create_topic("t")

@@ -17,7 +17,7 @@ from playhead.record import RecordOptions, RecordReport, record
 from playhead.targets import TARGETS, Target
 
 _SOURCES = ("kafka", "eventhub")
-_NOT_FOR_READING = ("topic", "raw", "pack")
+_NOT_FOR_READING = ("topic", "raw", "pack", "by_key", "adx_routing")
 _CONNECTION = {
     name: field
     for kind in _SOURCES
@@ -41,11 +41,9 @@ _SOURCE_FLAGS = {
 def record_command(given: CliInput) -> int:
     """Record a Kafka topic or an event hub as a scenario. It changes nothing at the source.
 
-    The same command again goes on where it stopped. It exits with 1 if retention took messages
-    before they were recorded.
+    Run it again to go on where it stopped. It exits with 1 if retention took messages meanwhile.
 
-    Example: playhead record --from kafka --bootstrap-servers localhost:9092 --topic orders
-    --since earliest --until now --output incident
+    Example: playhead record --from kafka --bootstrap-servers HOST:9092 --topic orders --output rec
     """
     options = given.build(RecordOptions)
     source, sign_in = _source(given)

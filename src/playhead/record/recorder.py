@@ -40,6 +40,8 @@ def record(
     `watch` is told how far it is a few times a second, and last on Ctrl-C. If it raises, the
     recording is left whole.
     """
+    if not (source.is_remote and source.framing):
+        raise BadInput(f"{source.address} cannot be recorded. Name a Kafka topic or an event hub.")
     if options.topic:
         if "topic" not in type(source).model_fields:
             raise BadInput(f"{source.address} has no topics. Leave it out.", option="topic")

@@ -1,6 +1,7 @@
 """The one reader of envelopes in JSON, as lines, as an array, or one to a file."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -29,6 +30,7 @@ class Envelope(msgspec.Struct, gc=False, kw_only=True):
 
     title: ClassVar[str]  # as errors name it
     mark: ClassVar[bytes]  # in every file of this kind, so that most others are told at once
+    grows: ClassVar[bool] = False  # by lines, while its writer runs
     has_fields: ClassVar[bool] = False  # that options may name
 
     @staticmethod
@@ -60,7 +62,7 @@ def format_of(kind: type[Envelope], *, names_topics: bool = False) -> Format:
         partial(_read, kind),
         recognises=recognises,
         topics=(lambda file: list(dict.fromkeys(_topics(file)))) if names_topics else placed,
-        is_whole_line=lambda file, settings, line: is_json(line),
+        is_whole_line=is_whole_line if kind.grows else None,
     )
 
 
@@ -78,6 +80,15 @@ def is_json(line: bytes) -> bool:
     return False
 
 
+def _has_lines(file: DataFile) -> bool:
+    head = head_of(file)
+    return head.startswith(b"{") and is_json(head.partition(b"\n")[0])
+
+
+def is_whole_line(file: DataFile, settings: ReadSettings, line: bytes) -> bool:
+    return is_json(line) or not _has_lines(file)
+
+
 def _topics(file: DataFile) -> Iterator[str]:
     decode = msgspec.json.Decoder(_Topic).decode
     for _, entry in entries_of(file):
@@ -87,8 +98,7 @@ def _topics(file: DataFile) -> Iterator[str]:
 
 def entries_of(file: DataFile) -> Iterator[tuple[int, Any]]:
     """Each with its line, or its number in the array."""
-    head = head_of(file)
-    if not head.startswith(b"{") or not is_json(head.partition(b"\n")[0]):
+    if not _has_lines(file):
         yield from enumerate(elements(file), 1)
         return
     with file.path.open("rb") as stream:
@@ -100,7 +110,7 @@ def entries_of(file: DataFile) -> Iterator[tuple[int, Any]]:
                 return
             left -= len(line)
             if not line.isspace():
-                yield place, line if place > 1 else line.removeprefix(b"\xef\xbb\xbf")
+                yield place, line if place > 1 else line.removeprefix(BOM_UTF8)
 
 
 def _read(kind: type[Envelope], file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:

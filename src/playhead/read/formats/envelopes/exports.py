@@ -14,7 +14,7 @@ from playhead.read.formats.envelopes.message import Message
 
 
 class _Kcat(Envelope):
-    title, mark = "kcat's JSON", b'"payload"'
+    title, mark, grows = "kcat's JSON", b'"payload"', True
 
     topic: str
     partition: int
@@ -140,7 +140,7 @@ class _IotSystem(msgspec.Struct, rename="camel"):
 
 
 class _IotHub(Envelope, rename="pascal"):
-    title, mark = "IoT Hub's routing", b'"EnqueuedTimeUtc"'
+    title, mark, grows = "IoT Hub's routing", b'"EnqueuedTimeUtc"', True
 
     enqueued_time_utc: str
     body: Raw

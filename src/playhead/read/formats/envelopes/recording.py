@@ -11,7 +11,13 @@ from playhead.core.errors import BadInput
 from playhead.core.headers import header_bytes, pack_headers
 from playhead.core.recording import FORMAT, VERSION, FirstLine, Line, meant
 from playhead.read.files import DataFile
-from playhead.read.formats.envelopes.entries import Envelope, entries_of, is_json, opened
+from playhead.read.formats.envelopes.entries import (
+    Envelope,
+    entries_of,
+    is_json,
+    is_whole_line,
+    opened,
+)
 from playhead.read.formats.envelopes.message import Message, pieces_of, timed_records
 from playhead.read.formats.json_documents import head_of
 from playhead.read.records import Format, ParseJob, ReadSettings
@@ -67,5 +73,5 @@ RECORDING = Format(
     _read,
     recognises=lambda head: bool(_FIRST_LINE.match(head)),
     topics=_topics,
-    is_whole_line=lambda file, settings, line: is_json(line),
+    is_whole_line=is_whole_line,
 )
