@@ -1,6 +1,7 @@
 import gzip
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -108,3 +109,20 @@ def test_fingerprints_and_digests_are_those_that_version_1_stored(scenario):
             },
         ),
     ]
+
+
+def test_one_record_in_folders_that_give_the_time_is_two_events(scenario):
+    folder = scenario({f"a/day=2025-03-{day}/part.ndjson": '{"v": 1}\n' for day in (17, 18)})
+    both = ids(folder, time_field="day")
+    assert len(set(both)) == 2
+    assert ids(folder, time_field="day", start="2025-03-18") == both[1:]
+
+
+@pytest.mark.parametrize("name", ["a.ndjson", "a.csv"])
+def test_one_record_in_both_hours_of_a_clock_change_is_two_events(scenario, name):
+    times = [f"2025-10-26 {it}" for it in ("02:45", "03:00", "03:30", "03:00", "03:30", "04:00")]
+    lines = ndjson({"timestamp": it} for it in times)
+    folder = scenario({name: lines if "json" in name else "\n".join(["timestamp", *times, ""])})
+    found = ids(folder, timezone="Europe/Helsinki")
+    assert len(set(found)) == 6
+    assert [*found[:3], found[5]] == [ids(folder)[row] for row in (0, 1, 3, 5)]

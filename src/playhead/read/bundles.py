@@ -32,7 +32,7 @@ class Bundle(DataFile):
     def joined(self) -> JoinedFiles:
         return JoinedFiles([(it.local, it.size, b"\n" * bool(it.last_line)) for it in self.files])
 
-    @cached_property
+    @property
     def opened(self) -> JoinedFiles:
         return self.joined
 
@@ -42,13 +42,8 @@ class Bundle(DataFile):
 
     @property
     def beginning_id(self) -> tuple[object, ...]:
-        """Any change among its files makes another tape."""
-        return (
-            "bundle",
-            self.format,
-            self.joined.starts,
-            xxhash.xxh3_128_hexdigest(self.opened.read(0, 4096)),
-        )
+        """It does not grow: with another file, or a file of another size, it is another bundle."""
+        return *super().beginning_id, self.joined.starts
 
     @cached_property
     def settled_stamp(self) -> object:

@@ -62,6 +62,11 @@ class DataFile:
             f"{folder.path.absolute()}/{entry.name}" if isinstance(folder, LocalFolder) else ""
         )
         self._stamp = self._stamp_now()
+        # Not `cached_property`, which before Python 3.12 would let one file be fetched at a time.
+        self._hashed = ""
+        self._fetched: Path | None = None
+        self._unpacked: Path | None = None
+        self._opened: OpenFile | None = None
 
     @property
     def is_in_place(self) -> bool:
@@ -146,11 +151,12 @@ class DataFile:
             return self.cache.note((key, self.settled_stamp), kind, work_out)
         return work_out()
 
-    @cached_property
+    @property
     def _bytes_id(self) -> object:
         if self.entry.etag:
             return str(self.folder), self.name, self.entry.etag
-        return self.remembered("content", str, self._hash)
+        self._hashed = self._hashed or self.remembered("content", str, self._hash)
+        return self._hashed
 
     def _hash(self) -> str:
         digest, stored = xxhash.xxh3_128(), OpenFile(self._stored)
@@ -180,24 +186,30 @@ class DataFile:
         if not self.is_untouched and self._hash() != self._bytes_id:
             raise FileChanged.while_read(self.name)
 
-    @cached_property
+    @property
     def opened(self) -> Source:
-        return OpenFile(self.path)
+        self._opened = self._opened or OpenFile(self.path)
+        return self._opened
 
     @property
     def joined(self) -> JoinedFiles:
         """The same bytes as `opened`, in a form that keeps nothing open."""
         return JoinedFiles([(self.local if self.is_in_place else str(self.path), self.size, b"")])
 
-    @cached_property
+    @property
     def _stored(self) -> Path:
-        return self.folder.local_path(self.name, self._new_copy)
+        self._fetched = self._fetched or self.folder.local_path(self.name, self._new_copy)
+        return self._fetched
 
-    @cached_property
+    @property
     def path(self) -> Path:
         """The unpacked content, as a local file."""
         if not self._compression:
             return self._stored
+        self._unpacked = self._unpacked or self._unpacked_copy()
+        return self._unpacked
+
+    def _unpacked_copy(self) -> Path:
         copy = self._new_copy()
         limit = max(self._stored.stat().st_size * EXPANSION_FACTOR, EXPANSION_FLOOR)
         with pa.input_stream(self._stored, self._compression) as packed, copy.open("wb") as out:
@@ -225,13 +237,12 @@ class DataFile:
 
     def release(self) -> None:
         """Close it and remove its unpacked copy. A download is kept until the load ends."""
-        self.__dict__.pop("opened", None)
-        if self._compression and (unpacked := self.__dict__.pop("path", None)):
+        unpacked, self._unpacked, self._opened = self._unpacked, None, None
+        if unpacked:
             unpacked.unlink(missing_ok=True)
 
     def _forget_copies(self) -> None:
-        for name in ("opened", "path", "_stored"):
-            self.__dict__.pop(name, None)
+        self._fetched = self._unpacked = self._opened = None
 
 
 class _Stamp(NamedTuple):

@@ -23,6 +23,10 @@ _WHOLE_FLOAT = r"^-?(?:0|[1-9]\d{0,29})(?:\.0+|(?:\.\d{1,30})?[eE]\+[0-2]?\d)$"
 
 def to_chunk(records: Records, settings: ReadSettings) -> TapeChunk:
     times, fields, reasons = event_times(records, settings)
+    if len(settings.second_hour) > 1:
+        # The same record may stand in both hours, and is then two events with an id each.
+        earlier = event_times(records, replace(settings, second_hour=settings.second_hour[:1]))[0]
+        records = replace(records, digests=records.digests + (times != earlier)[:, None])
     chunk = records.chunk(times, event_keys(records, settings))
     if reasons:
         chunk = chunk.take(np.delete(np.arange(len(times)), list(reasons)))

@@ -3,6 +3,7 @@
 import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -98,7 +99,8 @@ class Tape:
             return
         assert self.source
         if not pages.read_into(view, self.source[0]):
-            self._path.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._path.unlink()  # in case the file's stamp does not show the change
             raise FileChanged(
                 "was rewritten or removed after it was loaded. Nothing new from it was sent. "
                 "Put the old content back to go on, or start again to play the new.",

@@ -17,6 +17,7 @@ from playhead.core.errors import BadInput
 from playhead.core.limits import RECORD_BYTES
 from playhead.core.stream import CONTROL_FIELDS
 from playhead.core.text import shortened
+from playhead.core.times.time_fields import field_names
 from playhead.edit.fields import column_named
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
@@ -99,8 +100,11 @@ def table_records(
 
 
 def with_folder_fields(records: Records, file: DataFile, settings: ReadSettings) -> Records:
-    """JSON records with the `column=value` folders that they lack. Their ids stay as they are."""
-    objects, count = records.payloads, len(records.places)
+    """JSON records with the `column=value` folders that they lack.
+
+    Their ids stay as they are, unless a folder gives the time: only that tells such events apart.
+    """
+    objects, digests, count = records.payloads, records.digests, len(records.places)
     folders = {name: it for name, it in _folders(file, count).items() if name not in CONTROL_FIELDS}
     for name, cells in folders.items():
         field = json_objects([(name, _typed(name, cells, settings, {}))], count)
@@ -111,12 +115,14 @@ def with_folder_fields(records: Records, file: DataFile, settings: ReadSettings)
         longer = columns.joined(opened, pc.binary_slice(field, 1, 2**30))
         is_empty = pc.match_substring_regex(objects, r"^\{\s*\}$")
         objects = pc.if_else(lacks, pc.if_else(is_empty, field, longer), objects)
+        if name in field_names(settings.stream.time_fields):
+            digests = digests + digests_of([repr(file.partitions[name]).encode()]) * lacks[:, None]
 
     def values(path: str) -> Column:
         own = records.values(path)
         return pc.coalesce(own, values_of(folders, count, {}, path))
 
-    return replace(records, payloads=objects, values=values)
+    return replace(records, payloads=objects, digests=digests, values=values)
 
 
 def values_of(
