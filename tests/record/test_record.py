@@ -294,6 +294,7 @@ def test_it_is_played_while_it_grows_and_ctrl_c_ends_it_well(broker, run, put, o
 @pytest.mark.parametrize(
     ("options", "why"),
     [
+        ({"output": f"{__file__}/in"}, "cannot be made a folder: .*--output"),
         ({"topic": []}, "--topic: this is required"),
         ({"topic": ["a b"]}, "--topic: .*1 to 249"),
         ({"since": "yesterday"}, "--since: 'yesterday' is no time"),

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -58,9 +58,12 @@ class State(_Versioned):
 def claimed(path: Path, new: State) -> Iterator["Folder"]:
     """The folder, for this process alone. However the block ends, its files end in whole lines."""
     try:
-        with ExitStack() as held:
-            path.mkdir(parents=True, exist_ok=True)
-            held.enter_context(lock_file(path / _LOCK))
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        words = f"cannot be made a folder: {error.strerror}. "
+        raise BadInput(words, *_ELSEWHERE, place=str(path)) from None
+    try:
+        with lock_file(path / _LOCK):
             folder = Folder(path, _saved_state(path) or new)
             folder.recover()
             try:

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 
 from playhead.core.credentials import SignIn
 from playhead.targets.base import Finding, Framing, Opening, Sink
-from playhead.targets.kafka.options import TOPIC_RULE as TOPIC_RULE
 from playhead.targets.kafka.options import KafkaOptions
-from playhead.targets.kafka.options import is_topic_name as is_topic_name
 
 if TYPE_CHECKING:
     from playhead.targets.reader import Reader
