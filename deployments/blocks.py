@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
 
 BLOCK_VERSION = 1
-_ABSOLUTE = r"^($|[/~]|[A-Za-z]:[\\/]|\\\\)"  # on any system, as the worker's is not known
+NOT_ABSOLUTE = "must be an absolute path on the worker: a run's own folder is temporary."
 _Version = Annotated[int, Field(description="Format of this block. Leave it as it is.")]
 
 
@@ -108,14 +108,19 @@ class TargetBlock(_PlayheadBlock, ABC):
     def _is_a_target(self) -> Self:
         target = self.target()
         for option in path_options(self.kind):
-            if not re.match(_ABSOLUTE, getattr(target, option)):
-                raise Invalid(
-                    "must be an absolute path: a run's own folder is temporary.", option=option
-                )
+            # Blocks of 0.1 may name a relative file of authorities, and they must still open.
+            is_required = self.kind.model_fields[option].is_required()
+            if is_required and not is_absolute(getattr(target, option)):
+                raise Invalid(NOT_ABSOLUTE, option=option)
         return self
 
     def target(self) -> Target:
         return validated(self.kind, dict(self))
+
+
+def is_absolute(path: str) -> bool:
+    """On any system, as the worker's is not known here. No path at all passes too."""
+    return bool(re.match(r"$|[/~]|[A-Za-z]:[\\/]|\\\\", path))
 
 
 def path_options(kind: type[Target]) -> list[str]:
@@ -131,10 +136,12 @@ def _block_for(name: str, kind: type[Target]) -> type[TargetBlock]:
     fields: dict[str, Any] = {}
     for option, declared in kind.model_fields.items():
         field = copy(declared)
-        rules = NO_SHARED_KEY | ({"pattern": _ABSOLUTE} if option in path_options(kind) else {})
-        field.title, field.json_schema_extra = title_of(option), rules
+        field.title, field.json_schema_extra = title_of(option), {**NO_SHARED_KEY}
+        if option in path_options(kind):
+            field.description = f"{field.description} An absolute path on the worker."
         fields[option] = (declared.annotation, field)
     credentials = Field(
+        title="Credentials",
         default_factory=CredentialsBlock,
         description="Identity for this target, and for scenarios in Azure storage.",
     )

@@ -42,7 +42,7 @@ _TABS = [
                 }
             },
             "required": [kind],
-            "default": {},
+            "default": {kind: None},  # refused, rather than replaced by the deployment's block
         }
         for kind, block in BLOCKS.items()
     ),
@@ -100,14 +100,14 @@ def find_block(
     """By reference, by name, or by type and name, as in playhead-kafka/lab."""
     is_reference = isinstance(choice, Mapping)
     while isinstance(choice, Mapping):
-        choice = next(iter(choice.values()), "")
+        choice = next(iter(choice.values()), "") or ""
     found = [it for it in saved if choice in (str(it.id), it.name, f"{slug_of(it)}/{it.name}")]
     if len(found) > 1:
         names = " or ".join(f"{slug_of(it)}/{it.name}" for it in found)
         raise BadInput(f"several blocks have this name. Write {names}.", option=option)
     if not found:
         missing = f"there is no {kind} block {shortened(str(choice))!r}"
-        if is_reference:
+        if is_reference and choice:
             missing = f"the block {_last_name_of(str(choice))} has been deleted"
         names = listing(sorted(str(it.name) for it in saved)) or "none"
         raise BadInput(f"{missing}. The saved ones are: {names}.\n{remedy}", option=option)

@@ -12,7 +12,6 @@ from prefect.events import emit_event
 
 from playhead.core.errors import Setting, Words
 from playhead.deployments.changes import COMMAND_EVENT, resource_id
-from playhead.deployments.run_names import run_name  # noqa: F401
 from playhead.play.commands import Command
 
 # Names of failed states that running again cannot mend.

@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from playhead.deployments.block_check import CheckBlocks, replaying
 from playhead.deployments.environment import LOOPBACK, home
 
 _BUSY_WAITS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
@@ -70,10 +71,10 @@ class AgainWhenBusy:
         while request[-1].get("more_body"):
             request.append(await receive())
         for wait in _BUSY_WAITS:
-            if await self._is_answered(scope, _replaying(request, receive), send):
+            if await self._is_answered(scope, replaying(request, receive), send):
                 return None
             await asyncio.sleep(wait)
-        return await self._app(scope, _replaying(request, receive), send)
+        return await self._app(scope, replaying(request, receive), send)
 
     async def _is_answered(self, scope: Scope, receive: Receive, send: Send) -> bool:
         is_busy = False
@@ -90,15 +91,6 @@ class AgainWhenBusy:
             if not is_busy:
                 raise
         return not is_busy
-
-
-def _replaying(request: list[Message], receive: Receive) -> Receive:
-    unread = iter(request)
-
-    async def replay() -> Message:
-        return next(unread, None) or await receive()
-
-    return replay
 
 
 def _settings(port: int) -> dict[str, str]:
@@ -120,7 +112,7 @@ def main(port: int) -> None:
     from prefect.server.api.server import create_app
 
     uvicorn.run(
-        OwnPagesOnly(AgainWhenBusy(LocalWorkerTypes(create_app(final=True))), port),
+        OwnPagesOnly(AgainWhenBusy(CheckBlocks(LocalWorkerTypes(create_app(final=True)))), port),
         host=LOOPBACK,
         port=port,
         headers=[("content-security-policy", _POLICY.format(own=f"http://{LOOPBACK}:{port}"))],

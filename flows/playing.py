@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from playhead import tasks
 from playhead.core.options import Options, ReplayOptions
 from playhead.deployments.destinations import BlockChoice, SecretChoice, secret_of
-from playhead.deployments.run_names import rename  # noqa: F401
 from playhead.deployments.worker_paths import for_this_run
+from playhead.verify import refuse_unreadable
 
 
 class TargetChoice(Options):
@@ -36,6 +36,8 @@ def replay_options(form: BaseModel, run: FlowRun, **changes: Any) -> ReplayOptio
 
 def play(job: tasks.Job) -> State[Any]:
     """The five tasks. The state's result is the report."""
+    if job.verify:
+        refuse_unreadable(job.destination.target)
     report = tasks.send(tasks.pace(tasks.window(tasks.merge(tasks.load(job)))), job)
     job.watcher.check()
     return Completed(message=job.reporter.headline, data=report)

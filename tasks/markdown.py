@@ -2,12 +2,16 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from prefect.client.schemas.objects import FlowRun
 
 from playhead.core.text import printable
 from playhead.order import Timeline
 from playhead.play.report import Report
 from playhead.tasks.chart import events_over_time
+from playhead.verify import Verdict
 
 _MOST_ROWS = 200
 
@@ -31,14 +35,31 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines) + rest
 
 
+def _facts(facts: Mapping[str, object]) -> str:
+    return "\n".join(f"- **{label}:** {plain(text)}" for label, text in facts.items())
+
+
+def verdict_page(verdict: Verdict, run: FlowRun) -> str:
+    """It stands by itself, to be handed to someone who has not seen the run."""
+    facts = {
+        "Run": f"{run.name} ({run.id})",
+        "Read back": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
+        "Compared": "every event's payload, key and headers, and the order for each key",
+    }
+    counts = ("expected", "found", "missing", "altered", "out_of_order", "cannot_tell")
+    headings = ["Stream", "Day (UTC)", *(it.replace("_", " ").capitalize() for it in counts)]
+    # A long table is cut short, and must not lose a fault that way.
+    days = sorted(verdict.days, key=lambda it: it.found == it.expected and not it.out_of_order)
+    rows = [(it.stream, it.day, *(getattr(it, name) for name in counts)) for it in days]
+    parts = [_facts(facts | verdict.details()), table(headings, rows)]
+    if faults := [(it.place, it.kind, it.stream, it.event_id) for it in verdict.faults]:
+        parts += ["**The first faults**", table(["Record", "Fault", "Stream", "Event id"], faults)]
+    return "\n\n".join(parts)
+
+
 def report_page(report: Report, timeline: Timeline, *, is_whole: bool) -> str:
     """Unless it `is_whole`, the report covers only what was sent since the run was resumed."""
-    details = [
-        f"- **{label}:** {plain(text)}"
-        for label, text in report.details().items()
-        if label != "Streams"
-    ]
-    parts = ["\n".join(details)]
+    parts = [_facts({label: it for label, it in report.details().items() if label != "Streams"})]
     if timeline:
         chart = b64encode(events_over_time(timeline).encode()).decode()
         rows = [(name, n, report.streams.get(name, 0)) for name, n in timeline.counts().items()]

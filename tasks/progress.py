@@ -18,7 +18,8 @@ from playhead.play.report import Report
 from playhead.play.status import Status
 from playhead.tasks.artifacts import ProgressBar, leave_page
 from playhead.tasks.checkpoints import VariableCheckpoint
-from playhead.tasks.markdown import report_page
+from playhead.tasks.markdown import report_page, verdict_page
+from playhead.verify import Verdict
 
 log = logging.getLogger("playhead")
 
@@ -74,8 +75,14 @@ class ProgressReporter:
         page = report_page(report, playback.schedule.timeline, is_whole=not self._sent_earlier)
         leave_page(self._run, "replay-report", self.headline, page)
 
-    def verified(self, result: Verified) -> None:
-        self._publish(replace(self._progress, verified=result))
+    def verified(self, verdict: Verdict) -> None:
+        counts = {name: it for name, it in verdict.as_json().items() if type(it) is int}
+        del counts["version"]
+        self.headline += f" {verdict.headline}"
+        self._publish(
+            replace(self._progress, verified=Verified(verdict.ok, verdict.headline, counts))
+        )
+        leave_page(self._run, "verify-report", verdict.headline, verdict_page(verdict, self._run))
 
     def _publish(self, progress: RunProgress) -> None:
         self._progress = progress

@@ -9,7 +9,7 @@ from prefect.client.schemas.objects import State
 from prefect.runtime import task_run
 
 from playhead import stages
-from playhead.core.errors import DeliveryFailed, Refused, as_field
+from playhead.core.errors import DeliveryFailed, Refused
 from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointMismatch
 from playhead.play.playback import Playback
@@ -17,6 +17,7 @@ from playhead.play.report import Report
 from playhead.tasks.checkpoints import SAVE_SECONDS, VariableCheckpoint
 from playhead.tasks.job import Job
 from playhead.tasks.stages import UNCACHED
+from playhead.verify import NotVerified, verify
 
 log = logging.getLogger("playhead")
 
@@ -37,12 +38,31 @@ def send(schedule: Schedule, job: Job) -> Report:
     store = VariableCheckpoint(job.checkpoint, job.watcher)
     try:
         with store:
-            return _play(schedule, job, store)
+            report = _play(schedule, job, store)
     except DeliveryFailed:
         job.watcher.check()  # what was cancelled meanwhile is not tried again
         raise
     finally:
         job.reporter.finish(store)
+    if job.verify:
+        _verify(schedule, job, report)
+    return report
+
+
+def _verify(schedule: Schedule, job: Job, report: Report) -> None:
+    job.watcher.check()
+    log.info("Reading %s back.", job.destination.name)
+    verdict = verify(
+        schedule,
+        job.destination.target,
+        report.receipt,
+        sign_in=job.destination.sign_in,
+        on_events=lambda count: job.watcher.check(),
+    )
+    job.reporter.verified(verdict)
+    if not verdict.ok:
+        raise NotVerified(verdict)
+    log.info("%s", verdict)
 
 
 def _play(schedule: Schedule, job: Job, store: VariableCheckpoint) -> Report:
@@ -67,7 +87,7 @@ def _play(schedule: Schedule, job: Job, store: VariableCheckpoint) -> Report:
         if not schedule.options.loop:
             raise
         # A loop repeats anyway, and its schedule would otherwise fail for ever.
-        log.warning("%s The loop starts over.", mismatch.worded(as_field).partition("\n")[0])
+        log.warning("%s The loop starts over.", str(mismatch).partition("\n")[0])
         store.start_over()
         report = play()
     if report.sent:

@@ -11,6 +11,7 @@ from playhead.core.options import (
     RetryOptions,
     ShapeOptions,
     SharedCheckpoint,
+    VerifyOptions,
     WindowOptions,
 )
 from playhead.deployments.environment import point_at_prefect
@@ -24,11 +25,10 @@ class MaskKeyBlock(Options):
     )
 
 
-class SubmitOptions(RetryOptions, SharedCheckpoint):
+class SubmitOptions(RetryOptions, VerifyOptions, SharedCheckpoint):
     target_block: str = Field(
         "", description="A block saved by `playhead connect`. Default: the worker's stdout."
     )
-    verify: bool = Field(False, description="Read the target back afterwards, and compare.")
 
 
 @command(
