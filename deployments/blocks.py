@@ -3,16 +3,26 @@
 Every Prefect process imports this module through its entry point, so it stays light.
 """
 
+import json
 import re
 from abc import ABC
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from prefect.blocks.core import Block
 from prefect.settings import get_current_settings
-from pydantic import ConfigDict, Field, HttpUrl, create_model, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    SecretStr,
+    create_model,
+    model_validator,
+)
 
 from playhead.core.credentials import Identity, SignIn, default_chain
 from playhead.core.errors import BadInput, Invalid, Setting
@@ -115,7 +125,33 @@ class TargetBlock(_PlayheadBlock, ABC):
         return self
 
     def target(self) -> Target:
-        return validated(self.kind, dict(self))
+        lists = {name: _split(getattr(self, name)) for name in _secret_lists(self.kind)}
+        return validated(self.kind, dict(self) | lists)
+
+
+@cache
+def _secret_lists(kind: type[Target]) -> list[str]:
+    """Prefect can neither save nor edit a list of secrets, so a block holds it as one."""
+    return [
+        name
+        for name, schema in kind.model_json_schema()["properties"].items()
+        if schema.get("items", {}).get("format") == "password"
+    ]
+
+
+def _joined(given: object) -> object:
+    if not isinstance(given, list):
+        return given
+    texts = [it.get_secret_value() if isinstance(it, SecretStr) else it for it in given]
+    return json.dumps(texts) if texts else ""
+
+
+def _split(secret: SecretStr) -> list[Any]:
+    text = secret.get_secret_value().strip()
+    with suppress(ValueError):
+        if isinstance(several := json.loads(text), list):
+            return several
+    return [text] if text else []
 
 
 def is_absolute(path: str) -> bool:
@@ -140,6 +176,16 @@ def _block_for(name: str, kind: type[Target]) -> type[TargetBlock]:
         if option in path_options(kind):
             field.description = f"{field.description} An absolute path on the worker."
         fields[option] = (declared.annotation, field)
+    for option in _secret_lists(kind):
+        text = str(kind.model_fields[option].description).replace(" Repeatable.", "")
+        fields[option] = (
+            Annotated[SecretStr, BeforeValidator(_joined)],
+            Field(
+                SecretStr(""),
+                title=title_of(option),
+                description=f"{text} For several, write a JSON array of them.",
+            ),
+        )
     credentials = Field(
         title="Credentials",
         default_factory=CredentialsBlock,

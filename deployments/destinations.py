@@ -118,7 +118,7 @@ def _last_name_of(block_id: str) -> str:
     """Prefect's events keep it for some days."""
     about = EventFilter.model_validate({"resource": {"id": [f"prefect.block-document.{block_id}"]}})
     with prefect_api() as client:
-        names = [event.resource.name for event in client.read_events(about).events]
+        names = [event.resource.name for event in client.read_events(about, limit=1).events]
     return next(filter(None, names), "that was chosen")
 
 
@@ -158,7 +158,7 @@ def _open(document: BlockDocument) -> TargetBlock:
         return _KINDS[slug_of(document)].model_validate(_without_blanks(saved))
     except ValidationError as error:
         for at, why in problems_in(error):
-            cause += (" ", Setting(str(at[-1])), ": ", *why) if at else (" ", *why)
+            cause += (" ", Setting(str(at[0])), ": ", *why) if at else (" ", *why)
     except BadInput as error:
         cause += (" ", *error.message)
     raise BadInput(f"The block {document.name} cannot be used:", *cause)

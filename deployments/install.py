@@ -1,6 +1,7 @@
 """Puts the block types and prefect.yaml's deployments into a server."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from playhead.deployments.forms import NO_SECRET, folded, option_names
 from playhead.read.scenarios import BUNDLED
 
 PREFECT_YAML = Path(playhead.deployments.__file__).parent.parent / "prefect.yaml"
+_SLICE = "playhead.flows.backfill_slice.backfill_slice"
 
 
 def install(
@@ -48,6 +50,9 @@ def install(
             block.register_type_and_schema()
         for flow, settings in planned:
             client.create_deployment(client.create_flow_from_name(flow), **settings)
+        with suppress(ObjectNotFound):  # of 0.1, whose flow is gone
+            if (old := client.read_deployment_by_name("backfill-slice/slice")).entrypoint == _SLICE:
+                client.delete_deployment(old.id)
     return [settings["name"] for _, settings in planned]
 
 

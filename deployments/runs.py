@@ -205,21 +205,6 @@ def obey(run_id: str, command: Command) -> None:
                 raise BadInput(f"The run is {run.state_name}. {reason}")
 
 
-def steer(
-    run_id: str,
-    *,
-    paused: bool | None = None,
-    speed: float | None = None,
-    offset: float | None = None,
-) -> None:
-    if paused is not None:
-        obey(run_id, Pause() if paused else Resume())
-    if speed is not None:
-        obey(run_id, Speed(speed))
-    if offset is not None:
-        obey(run_id, Seek(offset))
-
-
 def cancel(run_id: str) -> None:
     """A run that is over stays as it is."""
     with prefect_api() as client:

@@ -16,21 +16,22 @@ from prefect.states import Cancelled, Failed
 from pydantic import BaseModel, Field
 from pydantic_core import MISSING, PydanticUndefined
 
-from playhead.core.errors import BadInput, PlayheadError, Refused, as_field
+from playhead.core.errors import BadInput, Explained, PlayheadError, Refused, as_field
 from playhead.core.options import validated
 from playhead.core.secrets import refuse_shared_keys
 from playhead.deployments.api import prefect_api, retry_api
 from playhead.deployments.blocks import TargetBlock
 from playhead.deployments.destinations import name_of
 from playhead.deployments.forms import Schema, folded, form_of, inputs_of, unfolded
-from playhead.deployments.run_controls import BAD_INPUT, REFUSED, write_error
+from playhead.deployments.run_controls import BAD_INPUT, NOT_VERIFIED, REFUSED, write_error
 from playhead.tasks.checkpoints import forget_checkpoint, own_checkpoint
 from playhead.tasks.run_watcher import RunInterrupted, RunWatcher
+from playhead.verify import NotVerified
 
 Model = TypeVar("Model", bound=BaseModel)
 log = logging.getLogger("playhead")
 
-_FINAL = {BadInput: BAD_INPUT, Refused: REFUSED}
+_FINAL = {BadInput: BAD_INPUT, Refused: REFUSED, NotVerified: NOT_VERIFIED}
 
 
 class _OptionsFlow(Flow[..., Any]):
@@ -144,17 +145,15 @@ class _ToTheRun(logging.Handler):
 
 def _without_traceback(record: logging.LogRecord) -> bool:
     if record.exc_info and isinstance(record.exc_info[1], PlayheadError):
-        record.msg, record.args, record.exc_info = (
-            "%s",
-            (record.exc_info[1].worded(as_field),),
-            None,
-        )
+        record.msg, record.args, record.exc_info = str(record.exc_info[1]), (), None
     return True
 
 
 @contextmanager
 def _logging_to_the_run(run: FlowRun) -> Iterator[None]:
-    before = log.handlers, log.propagate, log.level
+    """In the words of the form."""
+    before = log.handlers, log.propagate, log.level, Explained.wording
+    Explained.wording = as_field
     log.handlers, log.propagate = [_ToTheRun(run)], False
     log.setLevel(logging.INFO)
     for name in ("task_runs", "flow_runs", "engine"):
@@ -162,5 +161,5 @@ def _logging_to_the_run(run: FlowRun) -> Iterator[None]:
     try:
         yield
     finally:
-        log.handlers, log.propagate, level = before
+        log.handlers, log.propagate, level, Explained.wording = before
         log.setLevel(level)

@@ -57,7 +57,7 @@ class ProgressReporter:
             with suppress(PlayheadError, ObjectNotFound), prefect_api() as client:
                 write_progress(client, self._run.id, self._progress)
         if now >= self._next_bar or is_news or (status.error and not self._bar_has_error):
-            self._next_bar = now + min((now - self._began) / 2, _SLOWEST_BAR_SECONDS)
+            self._next_bar = now + min(max(now - self._began, 5.0), _SLOWEST_BAR_SECONDS)
             self._show_bar(playback.schedule, status, store)
 
     def finish(self, store: VariableCheckpoint) -> None:

@@ -10,7 +10,13 @@ from pydantic import ValidationError
 
 from playhead.core.errors import BadInput
 from playhead.core.options import ReplayOptions, validated
-from playhead.deployments.blocks import BLOCKS, CredentialsBlock, EventHubBlock, FileBlock
+from playhead.deployments.blocks import (
+    BLOCKS,
+    CredentialsBlock,
+    EventHubBlock,
+    FileBlock,
+    HttpBlock,
+)
 from playhead.deployments.forms import folded, option_names, unfolded
 from playhead.deployments.run_names import is_made_up
 from playhead.flows.backfill import BackfillForm, backfill
@@ -45,6 +51,21 @@ def test_credentials_sign_in_as_the_chosen_identity(identity, identity_kind, cli
     block = CredentialsBlock(identity=identity_kind, client_id=client_id or "")
     token = block.sign_in()().get_token(f"https://{identity_kind}.test/.default").token
     assert [(it.client_id, it.token) for it in identity.requests] == [(client_id, token)]
+
+
+def test_a_stored_block_with_a_relative_file_of_authorities_opens():
+    assert (
+        EventHubBlock.model_validate(STORED["eventhub"] | {"ca_file": "ca.pem"}).ca_file == "ca.pem"
+    )
+
+
+@pytest.mark.parametrize("given", [["A: 1", "B: 2"], '["A: 1", "B: 2"]', "A: 1", "", []])
+def test_a_webhooks_headers_are_one_secret_of_its_block(given):
+    block = HttpBlock(endpoint_url="http://localhost/in", header=given)
+    saved = block.model_dump(mode="json", context={"include_secrets": True})
+    headers = [it.get_secret_value() for it in HttpBlock.model_validate(saved).target().header]
+    assert headers == [it for it in ("A: 1", "B: 2") if it in given]
+    assert "header" in HttpBlock.model_json_schema()["secret_fields"]
 
 
 def test_blocks_that_cannot_work_are_refused():

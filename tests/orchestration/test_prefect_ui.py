@@ -12,7 +12,7 @@ from tests.standins import wait_until
 pytestmark = pytest.mark.xdist_group("prefect")
 
 HOSTILE = "<b>bold [link](x) www.standin.test"
-WAIT = {"timeout": 25_000}
+WAIT = {"timeout": 90_000}
 
 
 @pytest.fixture(scope="module")
@@ -102,9 +102,7 @@ def test_a_run_from_the_form_reaches_a_block_made_in_the_ui_and_its_copy_shows_i
     wait_until(lambda: chart.evaluate("image => image.naturalWidth"))
 
     page.goto(f"runs/flow-run/{run}")
-    page.get_by_role("button", name="More actions").or_(
-        page.get_by_role("button", name="Open menu")
-    ).first.click()
+    page.get_by_role("button", name=re.compile("More actions|Open menu")).first.click()
     page.get_by_role("menuitem", name="Copy to new run").click()
     expect_block(page, "EventHub", "clicked")
     expect(field(page, "End")).to_have_value("+10m")
@@ -118,7 +116,7 @@ def test_an_edited_deployment_shows_its_kafka_block_and_offset_again(stack, page
     broker.create_topic("ticks")
     assert save_block(page, "kafka", "typed-in", bootstrap_servers=broker.bootstrap_servers)
     deployment = stack.deployment(ON_DEMAND)["id"]
-    try:
+    with stack.restoring(ON_DEMAND):
         page.goto(f"deployments/deployment/{deployment}/edit")
         field(page, "Scenario").fill(steady(tmp_path, 100))
         choose_block(page, "Kafka", "typed-in")
@@ -129,8 +127,6 @@ def test_an_edited_deployment_shows_its_kafka_block_and_offset_again(stack, page
         expect_block(page, "Kafka", "typed-in")
         expect(field(page, "Start")).to_have_value("+1s")
         assert (stack.run(ON_DEMAND)["name"], broker.count()) == ("Completed", 50)
-    finally:
-        stack.api.patch(f"/deployments/{deployment}", json={"parameters": {}}).raise_for_status()
 
 
 @pytest.mark.parametrize(

@@ -113,10 +113,26 @@ def test_rerun_failed_finishes_a_killed_replay_and_leaves_the_others(
     assert stale not in stack.variables()
 
 
+@pytest.fixture
+def impatient_automation(stack):
+    """The installed one, waiting little more than the 30 s between two heartbeats."""
+    (automation,) = [it for it in stack.post("/automations/filter") if "died" in it["name"]]
+    assert automation["trigger"]["within"] == 180
+
+    def wait_for(seconds):
+        kept = {name: automation[name] for name in ("name", "description", "actions")}
+        changed = kept | {"trigger": automation["trigger"] | {"within": seconds}}
+        stack.api.put(f"/automations/{automation['id']}", json=changed).raise_for_status()
+
+    wait_for(45)
+    yield
+    wait_for(180)
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_a_run_that_dies_with_its_worker_becomes_crashed_and_no_other_does(
-    stack, hub, hub_block, tmp_path
+    stack, hub, hub_block, tmp_path, impatient_automation
 ):
     paced = {"scenario": steady(tmp_path, 30_000), "target_block": hub_block, "pace": "realtime"}
     paused = stack.start(ON_DEMAND, **paced)
@@ -125,12 +141,14 @@ def test_a_run_that_dies_with_its_worker_becomes_crashed_and_no_other_does(
     dead = stack.start(LOOP, **paced)
     wait_until(lambda: stack.checkpoint("scenario-loop").get("run") == dead, 90)
     kill_worker_and_flows(stack)
+    died = time.monotonic()
     alive = stack.start(ON_DEMAND, **paced)
 
     assert stack.ended(dead, 300)["name"] == "Crashed"
     successor = stack.start(LOOP, **paced)
     wait_until(lambda: stack.checkpoint("scenario-loop").get("run") == successor, 90)
-    time.sleep(30)
+    # Until the automation would have taken the others for dead too.
+    time.sleep(max(died + 65 - time.monotonic(), 0))
     states = [stack.state_of(run)["name"] for run in (paused, alive, successor)]
     assert states == ["Suspended", "Running", "Running"]
     for run in (alive, successor):
@@ -141,7 +159,7 @@ def test_a_run_that_dies_with_its_worker_becomes_crashed_and_no_other_does(
 @pytest.mark.slow
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize("outage", ["hangs", "is down"])
-def test_sending_goes_on_while_prefect_is_out_for_a_minute(stack, hub, hub_block, tmp_path, outage):
+def test_sending_goes_on_while_prefect_is_out(stack, hub, hub_block, tmp_path, outage):
     run = stack.start(LOOP, scenario=steady(tmp_path, 100), target_block=hub_block)
     wait_until(lambda: hub.count, 90)
     (server,) = stack.processes("deployments.server")
@@ -152,11 +170,11 @@ def test_sending_goes_on_while_prefect_is_out_for_a_minute(stack, hub, hub_block
         if outage == "is down":
             server.kill()
         began = hub.count
-        time.sleep(60)
+        time.sleep(35)  # longer than a call and its retries take to time out
         sent = hub.count - began
     finally:
         frozen.resume()
-    assert sent > 58 * 50
+    assert sent > 33 * 50
     wait_until(lambda: answers(stack.port), 90)
     wait_until(lambda: stack.position("scenario-loop") > began + sent, 60)
     assert stack.state_of(run)["name"] == "Running"

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 
@@ -31,6 +32,7 @@ def test_demo_prints_events_a_report_and_the_state(playhead):
     streams = [json.loads(line)["_stream"] for line in done.stdout.splitlines()]
     assert streams == ["ais", "coastal_radar", "mac"]
     assert "Lateness" in done.stderr
+    assert re.search(r"\nVerified: file .* has all [\d,]+ events", done.stderr)
     assert "The flow run ended Completed." in done.stderr
 
 
@@ -55,6 +57,40 @@ def test_other_web_pages_cannot_drive_the_server(stack):
         connect(f"ws://127.0.0.1:{stack.port}/api/events/in", origin=foreign)
 
 
+def test_the_server_lists_worker_types_without_asking_another_host(stack):
+    types = stack.get("/collections/views/aggregate-worker-metadata")
+    assert "variables" in types["prefect"]["process"]["default_base_job_configuration"]
+
+
+def test_an_upgrade_folds_parameters_and_takes_away_what_0_1_no_longer_needs(stack):
+    loop = stack.deployment(LOOP)
+    flat = {"pace": "realtime", "loop": True, "retime": "wall", "checkpoint": "scenario-loop"}
+    stack.api.delete(f"/deployments/{loop['id']}").raise_for_status()
+    old = {name: loop[name] for name in ("name", "flow_id", "entrypoint", "tags", "job_variables")}
+    stack.post(
+        "/deployments/",
+        **old,
+        parameters=flat,
+        work_pool_name="playhead",
+        concurrency_limit=1,
+        concurrency_options={"collision_strategy": "CANCEL_NEW"},
+        schedules=[
+            {key: it[key] for key in ("schedule", "slug", "active")} for it in loop["schedules"]
+        ],
+    )
+    flow = stack.post("/flows/", name="backfill-slice")["id"]
+    entrypoint = "playhead.flows.backfill_slice.backfill_slice"
+    stack.post("/deployments/", name="slice", flow_id=flow, entrypoint=entrypoint)
+
+    install()
+    upgraded = stack.deployment(LOOP)
+    assert (upgraded["parameters"], upgraded["global_concurrency_limit"]) == (
+        loop["parameters"],
+        None,
+    )
+    assert "slice" not in [it["name"] for it in stack.post("/deployments/filter")]
+
+
 def test_a_restart_keeps_what_was_set_up_and_a_stop_leaves_no_process(
     stack, hub, hub_block, tmp_path
 ):
@@ -64,13 +100,16 @@ def test_a_restart_keeps_what_was_set_up_and_a_stop_leaves_no_process(
     refused = stack.playhead(*connect, "--time-field", "absent")
     assert (refused.returncode, schedules_on(stack)) == (2, [False] * 3)
     assert "no event time" in refused.stderr
-    stack.connect(*connect[2:], "--time-field", "timestamp")
+    refused = stack.playhead(*connect, "--speed", "2")
+    assert (refused.returncode, refused.stderr) == (2, "--speed: needs --loop-scenario.\n")
+    stack.connect(*connect[2:], "--time-field", "timestamp", "--end", "+1d", "--set", "env=test")
     assert schedules_on(stack) == [False, True, True]
     # Its schedule is not to take up this test's crashed run.
     stack.post(f"/deployments/{stack.deployment(RERUN)['id']}/pause_deployment")
     before = stack.deployment(BACKFILL)["parameters"]
     assert (before["scenario"], before["target_block"]) == (scenario, hub_block)
     assert before["reading"]["time_field"] == "timestamp"
+    assert (before["end"], before["shaping"]) == ("+1d", {"set": ["env=test"]})
     run = stack.start(ON_DEMAND, scenario=scenario, target_block=hub_block, pace="realtime")
     wait_until(lambda: hub.count, 90)
 

@@ -13,7 +13,7 @@ from playhead.deployments.environment import local_api, point_at_prefect
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import State
 
-_PLAY = {"scenario": "01-ais-dark-near-cable", "end": "+30m", "pace": "accelerated", "speed": 600}
+_PLAY = {"scenario": "01-ais-dark-near-cable", "end": "+30m", "speed": 600, "verify": True}
 _BARE_SERVER = {
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
@@ -22,7 +22,7 @@ _BARE_SERVER = {
 
 @command({})
 def demo_command(given: CliInput) -> int:
-    """Run a bundled scenario as a Prefect flow, with no account and no network.
+    """Run a Prefect flow that sends a bundled scenario and reads it back. It needs no account.
 
     Its Prefect server is temporary. For one that stays, with its UI, use `playhead up`.
 
@@ -30,7 +30,7 @@ def demo_command(given: CliInput) -> int:
     """
     with TemporaryDirectory(prefix="playhead-demo-", ignore_cleanup_errors=True) as folder:
         output = Path(folder, "events.ndjson")
-        state = _run_flow(folder, output)
+        state, verified = _run_flow(folder, output)
         if not state.is_completed():
             say(f"The flow run ended {state.name}: {state.message}")
             return 1
@@ -38,12 +38,13 @@ def demo_command(given: CliInput) -> int:
     say("\nThe first event of each stream, as it was delivered:")
     for stream in report.streams:
         show(next((line for line in events if f'"_stream":"{stream}"' in line), ""))
-    say(f"\n{report}\n\nThe flow run ended {state.name}.")
+    say(f"\n{report}\n{verified}\n\nThe flow run ended {state.name}.")
     say("Next: `playhead up` starts Prefect's UI and the console.")
     return 0
 
 
-def _run_flow(folder: str, output: Path) -> "State[Any]":
+def _run_flow(folder: str, output: Path) -> "tuple[State[Any], str]":
+    """Its final state, and what reading the target back has shown."""
     from playhead.deployments.stack import answers, free_port, server_service
 
     # The demo touches no server and no database of the user's.
@@ -57,6 +58,7 @@ def _run_flow(folder: str, output: Path) -> "State[Any]":
         from prefect.logging.handlers import APILogWorker
 
         from playhead.deployments.blocks import FileBlock
+        from playhead.deployments.runs import run_status
         from playhead.flows.replay import replay
         from playhead.read.scenarios import BUNDLED
 
@@ -70,7 +72,8 @@ def _run_flow(folder: str, output: Path) -> "State[Any]":
             state: State[Any] = replay(
                 **_PLAY, scenarios_dir=str(BUNDLED), target_block="demo", return_state=True
             )
+            verified = run_status(str(state.state_details.flow_run_id)).verified
         finally:  # while there is still a server to take them
             APILogWorker.drain_all()
             EventsWorker.drain_all()
-    return state
+    return state, verified.headline if verified else ""

@@ -16,12 +16,13 @@ _SLOW_START_SECONDS = 20.0
 _EXIT_CODES = {"Completed": 0, BAD_INPUT: BadInput.exit_code, "Cancelled": INTERRUPTED}
 
 
-def _events_sent(run: FlowRun) -> str:
+def _how_far(run: FlowRun) -> str:
     progress = progress_of(run)
-    return ", ".join(filter(None, [f"{counted(progress.sent, 'event')} sent", progress.error]))
+    sent = f": {counted(progress.sent, 'event')} sent" if progress.sent else ""
+    return f"{run.state_name}{sent}. {progress.error}".removesuffix(". ")
 
 
-def follow_run(link: runs.RunLink, how_far: Callable[[FlowRun], str] = _events_sent) -> int:
+def follow_run(link: runs.RunLink, *, on_report: Callable[[str], None] = say) -> int:
     """Says how it goes and how it ended, and returns the exit code. Ctrl-C cancels the run."""
     progress, warn_at = Progress(), time.monotonic() + _SLOW_START_SECONDS
     try:
@@ -33,16 +34,20 @@ def follow_run(link: runs.RunLink, how_far: Callable[[FlowRun], str] = _events_s
                     "`playhead up` starts one."
                 )
                 warn_at = float("inf")
-            progress.tell(f"{run.state_name}: {how_far(run)}")
+            progress.tell(_how_far(run))
     except KeyboardInterrupt as interrupt:
         runs.cancel(link.id)
         interrupt.add_note("The run is cancelled. Retry in Prefect's UI goes on from there.")
         raise
     assert run.state
-    result = progress_of(run)
-    message = (run.state.is_failed() and worded(error_of(run))) or run.state.message or ""
-    lines = [result.report, result.verified.headline if result.verified else ""]
-    if not any(line and message.startswith(line.partition("\n")[0]) for line in lines):
-        lines.append(message)
-    say("\n".join(filter(None, [*lines, f"The run is {run.state_name}."])))
+    result, state = progress_of(run), run.state
+    if result.report:
+        on_report(result.report)
+    if result.verified and result.verified.ok:
+        say(result.verified.headline)
+    if state.is_failed() and (words := error_of(run)):
+        say(worded(words))
+    elif state.message and not (result.report and state.name == "Completed"):
+        say(state.message)
+    say(f"The run is {run.state_name}.")
     return _EXIT_CODES.get(run.state_name or "", DeliveryFailed.exit_code)
