@@ -47,6 +47,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         "`kql`": cached("kql"),
         "plain": cached("replay"),
     }
+    cached_runs["`--retime shift`"]()  # which notes in the cache where the time fields are
     yield from _beside_plain(bench, "tape cached", cached_runs)
 
 

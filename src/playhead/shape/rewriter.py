@@ -24,6 +24,7 @@ from playhead.shape.retime import (
     moved,
     moved_one,
 )
+from playhead.shape.time_finder import TimeFinder
 
 _LAST_SHIFTED = 9_214_646_400 * SECOND  # 2262, where nanoseconds pass 64 bits
 _FEW_EVENTS = 8
@@ -43,6 +44,7 @@ class Rewriter:
     def __init__(self, schedule: Schedule, retiming: Retiming) -> None:
         self.schedule, self._retiming = schedule, retiming
         self._groups = groups_of(schedule.timeline)
+        self._times_in = TimeFinder(schedule.timeline, self._groups).times_in
         self._played_at = [it for it in self._groups if it.stream.played_at_field]
         self.stamps = retiming.mode == "wall" or bool(self._played_at)
         self._epochs = _epochs(schedule) if retiming.mode != "off" else np.empty(0)
@@ -79,10 +81,6 @@ class Rewriter:
             spans += [part for it in find_times(self._groups, scan, streams) for part in it.parts]
         return replaced(payloads, *((it, b"0") for it in spans))
 
-    def _times_in(self, batch: Batch) -> list[FoundTimes]:
-        scan = Scan(batch.payloads, batch.events["form"])
-        return find_times(self._groups, scan, batch.events["stream"])
-
     def _played_at_in(self, scan: Scan, streams: Numbers) -> list[Spans]:
         return [it.find(scan, streams, it.stream.played_at_field) for it in self._played_at]
 
@@ -100,6 +98,8 @@ class Rewriter:
         first, last = int(events["position"][0]), int(events["position"][-1])
         for ahead in tuple(self._ahead):
             if ahead.position <= first <= last < ahead.position + len(ahead.payloads):
+                if len(batch) == len(ahead.payloads):
+                    return moved(batch, ahead.times, by)
                 rows = events["position"] - ahead.position
                 if len(batch) > _FEW_EVENTS:
                     times = [it.taken(rows, ahead.payloads, batch.payloads) for it in ahead.times]

@@ -1,0 +1,97 @@
+"""Finds the time fields of a batch. A large replay notes in the cache where they were."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from playhead.core import columns
+from playhead.core.batch import Batch
+from playhead.core.columns import Numbers
+from playhead.core.errors import BadInput
+from playhead.core.limits import MEGABYTE
+from playhead.edit.scan import Scan
+from playhead.edit.spans import Spans, edges_of
+from playhead.edit.times import TimeMover
+from playhead.order import Timeline
+from playhead.shape.copies import Copied
+from playhead.shape.groups import StreamGroup
+from playhead.shape.retime import FoundTimes, find_times
+from playhead.tape.cache import Cache
+
+_NOTE_VERSION = "time fields 1"
+# Anything smaller is searched too quickly to be worth a file.
+LEAST_EVENTS, LEAST_BATCH_BYTES = 20_000, MEGABYTE // 16
+
+
+class _NotedSpans(msgspec.Struct, array_like=True):
+    """Each is counted from the last one's row and from its own row's start, so they compress."""
+
+    count: int
+    compressed: bytes
+
+    @classmethod
+    def of(cls, spans: Spans, edges: Numbers) -> Self:
+        steps, starts = np.diff(spans.rows, prepend=0), spans.starts - edges[spans.rows]
+        numbers = np.array([steps, starts, spans.stops - spans.starts], "<i4")
+        return cls(len(spans), pa.compress(numbers.tobytes(), "zstd", asbytes=True))
+
+    def spans(self, edges: Numbers) -> Spans:
+        numbers = pa.decompress(self.compressed, 3 * 4 * self.count, "zstd")
+        steps, starts, sizes = np.frombuffer(numbers, "<i4").reshape(3, -1)
+        starts = edges[rows := steps.cumsum(dtype=np.int64)] + starts
+        return Spans(rows, starts, starts + sizes)
+
+
+class _NotedField(msgspec.Struct, array_like=True):
+    parts: list[_NotedSpans]
+    is_event_time: bool
+
+
+class TimeFinder:
+    """A note is named after all that the search looks at, so it can never be out of date."""
+
+    def __init__(self, timeline: Timeline, groups: Sequence[StreamGroup]) -> None:
+        self._groups = groups
+        sought = [(it.stream, sorted(it.in_tables), it.is_member.tolist()) for it in groups]
+        self._sought = msgspec.json.encode([_NOTE_VERSION, sought])
+        # Copies must not fill the cache.
+        is_noted = len(timeline) >= LEAST_EVENTS and not isinstance(timeline, Copied)
+        self._cache = Cache() if is_noted else None
+
+    def times_in(self, batch: Batch) -> list[FoundTimes]:
+        if self._cache and batch.nbytes >= LEAST_BATCH_BYTES:
+            try:
+                return self._noted(batch, self._cache)
+            except (OSError, BadInput):  # a full or read-only cache is no reason to stop a play
+                self._cache = None
+        return self._searched(batch)
+
+    def _searched(self, batch: Batch) -> list[FoundTimes]:
+        scan = Scan(batch.payloads, batch.events["form"])
+        return find_times(self._groups, scan, batch.events["stream"])
+
+    def _noted(self, batch: Batch, cache: Cache) -> list[FoundTimes]:
+        edges, streams = edges_of(batch.payloads), batch.events["stream"]
+        key = xxhash.xxh3_128(self._sought)
+        for part in edges, streams, batch.events["form"]:
+            key.update(part.tobytes())
+        key.update(columns.data_of(batch.payloads))
+
+        def search() -> list[_NotedField]:
+            return [
+                _NotedField(
+                    [_NotedSpans.of(part, edges) for part in it.parts], it.mover.is_event_time
+                )
+                for it in self._searched(batch)
+            ]
+
+        found = []
+        for field in cache.note(key.hexdigest(), list[_NotedField], search):
+            parts = [part.spans(edges) for part in field.parts]
+            spelling = batch.catalogue.streams[streams[parts[0].rows[0]]].spelling
+            found.append(FoundTimes(parts, TimeMover(spelling, field.is_event_time)))
+        return found
