@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,19 @@ def test_a_playhead_outside_the_window_begins_at_its_start(console, sent, offset
     console.steer(play := console.post(f"/settings/{session}/play"), "resume")
     console.wait_for(play, state="ended")
     assert sent("at") == [10, 20]
+
+
+def test_a_target_that_cannot_be_opened_costs_no_position(serve, tmp_path):
+    console = serve("--target", "file", "--output", "gone/out.ndjson")
+    session = console.record("unopened", a=[0, HOUR, 2 * HOUR])
+    shutil.rmtree(tmp_path / "gone")
+    assert console.http.post(f"/sessions/{session}").status_code == 502
+    console.set(session, offset=HOUR)
+    console.http.post(f"/settings/{session}/play")
+    settings = wait_until(
+        lambda: (it := console.get("/settings")[session])["last"]["id"] > 1 and it
+    )
+    assert (settings["offset"], settings["last"]["state"]) == (HOUR, "failed")
 
 
 def test_stored_settings_open_and_a_damaged_file_is_passed_over(tmp_path, monkeypatch):

@@ -66,7 +66,6 @@ class Play:
         self._samples = deque([(time.monotonic(), 0)], _RATE_SAMPLES)
         self._closing = threading.Lock()
         playback.start()
-        threading.Thread(target=self._attend, name="playhead-play", daemon=True).start()
 
     def begin(self) -> None:
         """The playback is paused, so that nothing leaves before the request is applied."""
@@ -79,6 +78,7 @@ class Play:
             if self._muted and not (audible.has_own_origin or request.prime):
                 self._obey(commands.Seek(index=self._timeline.position_at(audible.first)))
             self._obey(commands.Resume())
+        threading.Thread(target=self._attend, name="playhead-play", daemon=True).start()
 
     def wait_until_open(self) -> None:
         """Raises what kept the target from opening."""
@@ -121,7 +121,8 @@ class Play:
 
     def _obey(self, *given: commands.Command) -> None:
         if self.is_closed:
-            raise Conflict(f"Play {self.id} is over. Start a new one.")
+            why = f"failed: {_explain(self._failure)}" if self._failure else "is over."
+            raise Conflict(f"Play {self.id} {why} Start a new one.")
         wait([self._playback.obey(command) for command in given], _OBEY_SECONDS)
 
     def _obey_unless_following(self, command: commands.Command) -> None:
@@ -170,11 +171,12 @@ class Play:
         self._seek(seek)
 
     def _seek(self, seek: commands.Seek) -> None:
+        if not self._follows:
+            return self._obey(seek)
         with self._clock.lock:
             # Paused, so that nothing leaves until the clock has been set again.
-            self._obey(*[commands.Pause()] * self._is_driven, seek)
-            if self._is_driven:
-                self.hear_clock()
+            self._obey(commands.Pause(), seek)
+            return self.hear_clock() if self._is_driven else None
 
     def follow(self, follows: bool) -> None:
         """A play that lets go of the clock is paused. One that joins a silent clock waits."""

@@ -99,9 +99,9 @@ class Sender:
             plays = list(self._plays.values())
             for ending in self._by_hand:
                 ending.set()
-        self._clock.clear()
         with ThreadPoolExecutor(MOST_PLAYS, "playhead-stop") as pool:
             list(pool.map(self.stop, plays))
+        self._clock.clear()
 
     def _tell_clock(self) -> None:
         for play in self.all():

@@ -58,8 +58,7 @@ def _fields(timeline: Timeline, stream: Stream) -> TopicFields:
                 found[path].append(value)
     paths = [path for path in found if path not in (*stream.time_fields, stream.key)]
     numbers = [path for path in paths if any(map(_is_number, found[path]))]
-    # What never changes, and counts as large as a time or an id, make dull plots: they come last.
-    numbers.sort(key=lambda path: len(set(found[path])) == 1 or _is_large(found[path][0]))
+    numbers.sort(key=lambda path: _dullness(found[path]))
     names = [
         path
         for path in paths
@@ -103,8 +102,9 @@ def _is_number(value: object) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300  # type: ignore[arg-type]
 
 
-def _is_large(value: object) -> bool:
-    return isinstance(value, int) and value > 10**8
+def _dullness(values: list[object]) -> tuple[bool, bool]:
+    """Measurements come first. Whole numbers are often times or ids, and constants come last."""
+    return len(set(values)) == 1, not any(isinstance(value, float) for value in values)
 
 
 class FieldValues:

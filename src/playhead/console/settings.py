@@ -79,7 +79,10 @@ class SettingsStore:
 
     def note_play(self, play: PlayState, topics: Collection[str]) -> None:
         """The next play goes on where this one is, with its controls."""
-        changes = {name: getattr(play, name) for name in Controls.model_fields.keys() - {"as_of"}}
+        names = Controls.model_fields.keys() - {"as_of"}
+        if play.state == "failed" and not play.position:  # perhaps before it was moved to its place
+            names -= {"offset", "next", "at_end"}
+        changes = {name: getattr(play, name) for name in names}
         changes["exclude_stream"] = off_topics(play, topics)
         last = play if play.closed else None
         self.change(play.session, **changes, target=play.target_name, last=last)

@@ -156,7 +156,8 @@ def test_lag_retries_and_stop_against_a_slow_throttling_and_dead_hub(serve, hub,
 
     button(page, "Play").click()
     wait_until(lambda: len(hub.events) > stored)
-    hub.close()
+    hub.stop_listening()
+    hub.close_connections()
     reads(page, retries=SOME)
     stop(page)
     says(page, "Its last fault")

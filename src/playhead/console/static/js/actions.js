@@ -99,7 +99,7 @@ export const toggle = action(async () => {
   if (isRunning(livePlay())) return steer(livePlay(), "pause");
   if (!(await agreesToFlood())) return;
   // Playing again begins anew, with the files as they are now.
-  if (livePlay()?.state === "ended") await end(livePlay());
+  while (livePlay()?.state === "ended") await end(livePlay());
   return steer(await prepared(), "resume");
 });
 
@@ -126,7 +126,8 @@ async function select(changes) {
 }
 
 /** A query that is refused if the filter is, so that a slip of the hand stops no play. */
-const checking = (where) => new URLSearchParams([["limit", 1], ...where.map((it) => ["where", it])]);
+const checking = (where) =>
+  new URLSearchParams([["limit", 1], ...where.map((it) => ["where", it])]);
 
 export const setFilter = action((where) => select({ where }));
 export const togglePrime = action(() => select({ prime: !controls().prime }));

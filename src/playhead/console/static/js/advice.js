@@ -7,7 +7,8 @@ import { settings } from "./store.js";
 const block = (text) => el("pre", { tabIndex: 0 }, text);
 const whereTo = (manifest) => el("p", { className: "hint" }, `These lines go into ${manifest}.`);
 
-export const needOf = ({ choices: [{ option }] }) => (option === "time_field" ? "a time field" : "a setting");
+export const needOf = ({ choices: [{ option }] }) =>
+  option === "time_field" ? "a time field" : "a setting";
 
 export function adviceOn({ advice, events, manifest }) {
   const { file, records, choices } = advice;

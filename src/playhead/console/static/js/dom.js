@@ -73,7 +73,13 @@ export const complain = (error) => toast(error.message, "bad");
 export function ask(heading, text, ...answers) {
   const button = (value) => el("button", { value, autofocus: value === answers.at(-1) }, value);
   const form = el("form", { method: "dialog", className: "row" }, ...answers.map(button));
-  const dialog = el("dialog", { ariaLabel: heading }, el("h1", {}, heading), el("p", {}, text), form);
+  const dialog = el(
+    "dialog",
+    { ariaLabel: heading },
+    el("h1", {}, heading),
+    el("p", {}, text),
+    form,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

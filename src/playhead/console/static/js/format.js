@@ -74,7 +74,9 @@ export function offsetOf(outline, text, near) {
   const today = dateAt(outline, near);
   const [, year = today.slice(0, 5), day = today.slice(5), hour = 0, rest = ":00", zone = "Z"] =
     parts;
-  return (Date.parse(`${year}${day}T${two(hour)}${rest}${zone}`) - Date.parse(outline.start)) / 1000;
+  return (
+    (Date.parse(`${year}${day}T${two(hour)}${rest}${zone}`) - Date.parse(outline.start)) / 1000
+  );
 }
 
 /** The first of 1, 2, 5, 10, 20 and so on that is at least `least`. */

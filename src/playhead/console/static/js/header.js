@@ -2,7 +2,7 @@
 
 import { setTarget } from "./actions.js";
 import { adviceOn, chosenNotice, needOf } from "./advice.js";
-import { banner, byId, el, setText } from "./dom.js";
+import { banner, byId, el, longName, setText } from "./dom.js";
 import { counted, dateAt, duration, number, spansDays } from "./format.js";
 import { isRunning, livePlay, playsOf, shownPlay, state, targetName, watch } from "./store.js";
 
@@ -44,7 +44,7 @@ watch(
     const [choice, name] = [byId("target"), byId("target-name")];
     choice.replaceChildren(...targets.map(([value, address]) => el("option", { value }, address)));
     choice.value = chosen;
-    name.title = name.textContent = state.overview?.targets[chosen] ?? "";
+    name.replaceChildren(longName(state.overview?.targets[chosen] ?? ""));
     name.hidden = !(choice.hidden = isInUse || targets.length < 2);
   },
 );

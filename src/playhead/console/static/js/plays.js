@@ -9,13 +9,23 @@ import { isLive, isRunning, livePlay, state, watch } from "./store.js";
 function newCard({ id, session, target }) {
   const open = el(
     "button",
-    { className: "link clip", title: `${session} to ${target}`, onclick: () => choose(session, id) },
+    {
+      className: "link clip",
+      title: `${session} to ${target}`,
+      onclick: () => choose(session, id),
+    },
     `${id} · ${session}`,
   );
   const [pill, facts, fault] = [span("pill"), span("hint clip"), span("fault")];
   const [pause, end] = [el("button"), el("button")];
   const row = (...children) => el("div", { className: "row" }, ...children);
-  const card = el("div", { className: "card play" }, row(open, pill), row(facts, pause, end), fault);
+  const card = el(
+    "div",
+    { className: "card play" },
+    row(open, pill),
+    row(facts, pause, end),
+    fault,
+  );
 
   function label(button, verb) {
     setText(button, verb);

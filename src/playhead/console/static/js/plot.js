@@ -36,7 +36,7 @@ function showFields(topics) {
     numbers.map((field) => ({ topic, field, keys })),
   );
   const option = ({ topic, field }) => {
-    const value = topics.length > 1 ? `${topic} · ${field}` : field;
+    const value = topics.length > 1 ? `${field} · ${topic}` : field;
     return el("option", { value, selected: value === before }, value);
   };
   fieldChoice.replaceChildren(...fields.map(option));
@@ -46,7 +46,8 @@ function showFields(topics) {
 
 function showKeys() {
   const before = keyChoice.value;
-  const option = (value) => el("option", { value, selected: value === before }, value ? `by ${value}` : "by key");
+  const option = (value) =>
+    el("option", { value, selected: value === before }, value ? `by ${value}` : "by key");
   keyChoice.replaceChildren(...(chosen()?.keys ?? []).map(option));
   keyChoice.hidden = keyChoice.length < 2 && !keyChoice.value;
   read();
@@ -85,7 +86,9 @@ function draw(lines, note, isThinned) {
     svg("path", { d: `M${points.map(pixel).join("L")}h0`, stroke: colourOf(index) });
   const level = (_, index) => el("li", {}, span("", digits((high - index) * step)));
   byId("plot-lines").replaceChildren(...lines.map(path));
-  byId("plot-levels").replaceChildren(...Array.from({ length: Math.min(high - low + 1, 12) }, level));
+  byId("plot-levels").replaceChildren(
+    ...Array.from({ length: Math.min(high - low + 1, 12) }, level),
+  );
   setText(byId("plot-note"), note);
 
   values = [];

@@ -24,7 +24,8 @@ function factsOf(run) {
 }
 
 function newCard({ link: { id, url } }) {
-  const steer = (control, body) => post(`/runs/${id}/${control}`, body).then(refresh).catch(complain);
+  const steer = (control, body) =>
+    post(`/runs/${id}/${control}`, body).then(refresh).catch(complain);
   const link = el("a", { target: "_blank", rel: "noreferrer", title: "Open it in Prefect" });
   if (/^https?:\/\//.test(url)) link.href = url;
   const [pill, facts, fault, verdict] = ["pill", "hint", "fault", "verdict"].map((it) => span(it));

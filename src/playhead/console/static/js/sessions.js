@@ -60,3 +60,7 @@ watch(
   (overview) => showCards(overview?.sessions ?? [], ({ session }) => session),
 );
 watch(() => [state.outline], focusPlay);
+watch(
+  () => [state.session],
+  () => byId("sessions").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" }),
+);

@@ -52,7 +52,8 @@ export const playsOf = (session) =>
 /** The play that the player's controls steer. */
 export function livePlay() {
   const plays = playsOf(state.session);
-  return plays.find(({ id }) => id === state.playId) ?? plays[0] ?? null;
+  const chosen = plays.find(({ id }) => id === state.playId);
+  return chosen ?? plays.find((play) => play.state !== "ended") ?? plays.at(-1) ?? null;
 }
 
 const BEFORE_CONNECTING = { offset: 0, speed: 1, exclude_stream: [], where: [] };

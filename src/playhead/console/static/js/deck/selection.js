@@ -28,7 +28,8 @@ byId("unmark").onclick = () => markWindow({ start: null, end: null });
 watch(
   () => [state.outline, controls().start ?? null, controls().end ?? null, controls().prime],
   (outline, start, end, prime) => {
-    const mark = (word, offset) => (offset === null ? word : `${word} ${momentAt(outline, offset)}`);
+    const mark = (word, offset) =>
+      offset === null ? word : `${word} ${momentAt(outline, offset)}`;
     if (!outline?.events) return;
     setText(byId("mark-start"), mark("From", start));
     setText(byId("mark-end"), mark("Until", end));
@@ -46,8 +47,11 @@ async function showCommand() {
     () => true,
     () => false,
   );
-  const note = secrets.length && `It holds no secret. Set ${secrets.join(" and ")} where you run it.`;
-  const text = el("span", {}, el("pre", { id: "command" }, command), note);
+  const note =
+    secrets.length && `It holds no secret. Set ${secrets.join(" and ")} where you run it.`;
+  // So that no line is broken at the dashes of a flag.
+  const words = command.split(/( )/).map((word) => (word === " " ? word : el("span", {}, word)));
+  const text = el("span", {}, el("pre", { id: "command" }, ...words), note);
   await ask(isCopied ? "Copied" : "Copy this command", text, "Close");
 }
 

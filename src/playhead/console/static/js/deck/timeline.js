@@ -4,7 +4,17 @@ import { grab, markWindow, release, switchTopic } from "../actions.js";
 import { latestOnly, part } from "../api.js";
 import { byId, cardList, complain, el, longName, setText, span, styled, svg } from "../dom.js";
 import { colourOf, momentAt, number } from "../format.js";
-import { controls, filtered, inView, offTopics, onFrame, state, topicNumber, update, watch } from "../store.js";
+import {
+  controls,
+  filtered,
+  inView,
+  offTopics,
+  onFrame,
+  state,
+  topicNumber,
+  update,
+  watch,
+} from "../store.js";
 import { showRuler } from "./ruler.js";
 import { bringIntoView, percentAt, showFrom, zoomBy } from "./zoom.js";
 
@@ -56,7 +66,10 @@ function showWindow() {
   const { start = null, end = null } = controls();
   const [from, to] = marking?.toSorted((a, b) => a - b) ?? [start ?? 0, end ?? Infinity];
   byId("window").hidden = !marking && start === null && end === null;
-  styled(byId("window"), { "--from": percentAt(from), "--to": percentAt(Math.min(to, inView()[1])) });
+  styled(byId("window"), {
+    "--from": percentAt(from),
+    "--to": percentAt(Math.min(to, inView()[1])),
+  });
 }
 
 watch(

@@ -5,7 +5,17 @@ import { latestOnly, part, request } from "../api.js";
 import { bringIntoView } from "../deck/zoom.js";
 import { byId, setText, toast } from "../dom.js";
 import { counted, momentAt, offsetOf } from "../format.js";
-import { controls, filtered, isRunning, livePlay, offTopics, playhead, state, update, watch } from "../store.js";
+import {
+  controls,
+  filtered,
+  isRunning,
+  livePlay,
+  offTopics,
+  playhead,
+  state,
+  update,
+  watch,
+} from "../store.js";
 import { keepPicks, makeCurrent, rowOf, showPicks } from "./rows.js";
 
 const PAGE = 150;
@@ -71,7 +81,10 @@ function scrollTo(top) {
 
 function aroundPlayhead() {
   const { next, offset, at_end: isAtEnd } = controls();
-  return { ...(next ? { cursor: next.id } : { offset: offset + (isAtEnd ? 0.001 : 0) }), back: BEHIND };
+  return {
+    ...(next ? { cursor: next.id } : { offset: offset + (isAtEnd ? 0.001 : 0) }),
+    back: BEHIND,
+  };
 }
 
 /** The row of the first message that is still to come. */
@@ -82,7 +95,8 @@ function nextRow() {
   // An id's second part sorts by time. Messages of one instant play in the order of their topics.
   const instant = (message) => message.id.split("-")[1];
   const isToCome = next
-    ? (it) => instant(it) > instant(next) || (instant(it) === instant(next) && it.topic > next.topic)
+    ? (it) =>
+        instant(it) > instant(next) || (instant(it) === instant(next) && it.topic > next.topic)
     : (it) => it.timestampMsec >= Math.floor(offset * 1000) + (isAtEnd ? 1 : 0);
   const row = messages.findIndex(isToCome);
   return row < 0 ? messages.length : row;
@@ -145,7 +159,8 @@ async function goTo(text) {
 
 /** After files have changed, a tick stays only on a message that is still shown as it was. */
 async function readAgain() {
-  const place = isLive || !page.messages.length ? aroundPlayhead() : { cursor: page.messages[0].id };
+  const place =
+    isLive || !page.messages.length ? aroundPlayhead() : { cursor: page.messages[0].id };
   if (!(await read(place, list.scrollTop))) return;
   const [{ selected }, { messages }] = [state, page];
   const same = (message) => messages.find(({ id }) => id === message.id);
@@ -185,6 +200,13 @@ watch(
     const isOn = ({ topic }) => !offTopics().includes(topic);
     keepPicks(isOn);
     if (state.selected && !isOn(state.selected)) update({ selected: null });
+  },
+);
+watch(
+  () => [`${filtered()}`],
+  () => {
+    keepPicks(() => false);
+    if (state.selected) update({ selected: null });
   },
 );
 watch(
