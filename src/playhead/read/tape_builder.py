@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import pyarrow as pa
+
 from playhead.core.errors import BadInput, Setting
 from playhead.read.bundles import Bundle, bundled
 from playhead.read.deciding import read_decided
@@ -70,6 +72,7 @@ class TapeBuilder:
         SCAN_POOL.dismiss()
         self.cache.copies.close()
         self.cache.trim()
+        pa.default_memory_pool().release_unused()  # or the play would come on top of it
 
     def record_stream(
         self, files: Sequence[DataFile], settings: ReadSettings, pinned: Decisions | None = None

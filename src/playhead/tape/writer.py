@@ -20,7 +20,7 @@ from playhead.tape.format import ROW, TRAILER, BlockEntry, Footer, RunEntry, Sec
 from playhead.tape.index import Index, marks_of, stored_sizes
 from playhead.tape.source import LinesInFile, Pages, as_column
 
-SORT_BYTES = 32 * MEGABYTE
+SORT_BYTES = 40 * MEGABYTE
 BLOCK_ROWS = 4096
 # Lines shorter than this are hashed again when they are read, which keeps their index small.
 _SHORT_LINE_BYTES = 128
@@ -187,36 +187,57 @@ def _are_dense(lines: LinesInFile) -> bool:
 
 def _in_sorted_runs(chunks: Iterable[TapeChunk]) -> Iterator[TapeChunk]:
     """Pass on what continues in order, and gather the rest to sort it."""
-    held: list[TapeChunk] = []
-    latest, filled = None, 0
+    held, latest = _Held(), None
     for chunk in chunks:
-        if held and (held[0].from_start_of_play != chunk.from_start_of_play or filled > SORT_BYTES):
-            yield from _sorted(held)
-            latest, filled = None, 0
+        if not held.has_room_for(chunk):
+            yield from held.sorted()
+            latest = None
         times = chunk.rows["time"]
-        if held or (times[1:] < times[:-1]).any() or (latest is not None and times[0] < latest):
-            held.append(replace(chunk, blobs=as_column(chunk.blobs)))
-            filled += int(chunk.sizes().sum()) + chunk.rows.nbytes
+        is_behind = latest is not None and times[0] < latest
+        if held.chunks or is_behind or (times[1:] < times[:-1]).any():
+            held.add(chunk)
         else:
             latest = times[-1]
             yield chunk
-    if held:
-        yield from _sorted(held)
+    yield from held.sorted()
 
 
-def _sorted(held: list[TapeChunk]) -> Iterator[TapeChunk]:
-    keys = None
-    if any(chunk.keys is not None for chunk in held):
-        keys = pa.concat_arrays(
-            columns.cut(b"", np.zeros(len(it.rows) + 1, np.int64)) if it.keys is None else it.keys
-            for it in held
+class _Held:
+    """Chunks that wait to be sorted. Their bytes lie end to end in one buffer, which is reused."""
+
+    def __init__(self) -> None:
+        self.chunks: list[TapeChunk] = []
+        self._buffer, self._filled, self._weight = np.empty(0, np.uint8), 0, 0
+
+    def has_room_for(self, chunk: TapeChunk) -> bool:
+        return not self.chunks or (
+            self.chunks[0].from_start_of_play == chunk.from_start_of_play
+            and self._weight + _weight(chunk) <= SORT_BYTES
         )
-    whole = TapeChunk(
-        np.concatenate([chunk.rows for chunk in held]),
-        pa.concat_arrays([chunk.blobs for chunk in held]),
-        keys,
-        held[0].from_start_of_play,
-    )
-    parts = min(len(held), len(whole.rows))
-    held.clear()
-    yield from map(whole.take, np.array_split(np.argsort(whole.rows["time"], kind="stable"), parts))
+
+    def add(self, chunk: TapeChunk) -> None:
+        data = columns.data_of(as_column(chunk.blobs))
+        if len(self._buffer) < (size := max(SORT_BYTES, len(data))):  # only if it is empty
+            self._buffer = np.empty(size, np.uint8)
+        self._buffer[self._filled : self._filled + len(data)] = data
+        self._filled, self._weight = self._filled + len(data), self._weight + _weight(chunk)
+        self.chunks.append(replace(chunk, blobs=None))
+
+    def sorted(self) -> Iterator[TapeChunk]:
+        if not (held := self.chunks):
+            return
+        self.chunks, self._filled, self._weight = [], 0, 0
+        rows, keys = np.concatenate([chunk.rows for chunk in held]), None
+        if any(chunk.keys is not None for chunk in held):
+            none = pa.scalar(b"", columns.BYTES)
+            keys = pa.concat_arrays(
+                pa.repeat(none, len(it.rows)) if it.keys is None else it.keys for it in held
+            )
+        blobs = columns.cut(self._buffer, columns.offsets_from(stored_sizes(rows)))
+        whole, parts = TapeChunk(rows, blobs, keys, held[0].from_start_of_play), len(held)
+        held.clear()
+        yield from map(whole.take, np.array_split(np.argsort(rows["time"], kind="stable"), parts))
+
+
+def _weight(chunk: TapeChunk) -> int:
+    return int(chunk.sizes().sum()) + chunk.rows.nbytes
