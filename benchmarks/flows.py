@@ -5,13 +5,15 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import data
 from benchmarks.harness import PLAYHEAD, Bench, Row, Usage
+from playhead.deployments.up import QUERY_OWN_SERVER_SECONDS
 from tests.orchestration.stack import BACKFILL, DEMO, ON_DEMAND, Stack
 from tests.standins import wait_until
 from tests.standins.hub_process import HubProcess
@@ -27,11 +29,13 @@ def measure(bench: Bench) -> Iterator[Row]:
         with HubProcess() as hub:
             stack.connect("hub", "--target", "eventhub", *hub.options)
             yield _flow_run(bench, stack, hub)
+            yield from (_stopping(bench, stack, hub, button) for button in ("cancel", "pause"))
+            yield _small_days(bench, stack, hub)
             yield _one_night(bench, stack, hub)
 
 
 def _first_event(bench: Bench, stack: Stack) -> Row:
-    """From the click until the event is printed, beside `prefect worker start` as it comes."""
+    """From the click until the event is printed. Both workers ask for work equally often."""
 
     def seconds(output: Path, pool: str) -> float:
         deployment = stack.deployment(DEMO)["id"]
@@ -49,7 +53,10 @@ def _first_event(bench: Bench, stack: Stack) -> Row:
     stack.post("/work_pools/", name="plain", type="process", base_job_template=template)
     with (log := stack.folder / "plain.out").open("wb") as output:
         command = ["worker", "start", "--pool", "plain"]
-        worker = stack.prefect(*command, env=os.environ, stdout=output, stderr=subprocess.DEVNULL)
+        polling = {"PREFECT_WORKER_QUERY_SECONDS": str(QUERY_OWN_SERVER_SECONDS)}
+        worker = stack.prefect(
+            *command, env=os.environ | polling, stdout=output, stderr=subprocess.DEVNULL
+        )
     try:
         wait_until(lambda: stack.post("/work_pools/plain/workers/filter"), 120)
         plain = statistics.median(seconds(log, "plain") for _ in range(bench.repeats))
@@ -59,10 +66,10 @@ def _first_event(bench: Bench, stack: Stack) -> Row:
     return Row(
         "A quick run in Prefect, to the first event",
         f"{ours:.2f} s",
-        f"Prefect's default worker: {plain:.2f} s",
+        f"Prefect's own worker, polling as often: {plain:.2f} s",
         ours,
         unit="s",
-        must=5,
+        must=4,
         aim=2,
         less_is_better=True,
     )
@@ -111,6 +118,53 @@ def _flow_run(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
     )
 
 
+def _stopping(bench: Bench, stack: Stack, hub: HubProcess, button: str) -> Row:
+    """From the click until sending has stopped and the position is saved."""
+    scenario = str(data.scenario(bench.folder, _EVENTS // 100))
+
+    def seconds() -> float:
+        time.sleep(_REST_SECONDS)
+        before = hub.count
+        run = stack.start(ON_DEMAND, scenario=scenario, target_block="hub", max_rate=100)
+        wait_until(lambda: hub.count > before + 300, 120)
+        began = time.perf_counter()
+        getattr(stack, button)(run)
+        stack.wait_for_release(f"run-{run}")
+        return time.perf_counter() - began
+
+    ours = statistics.median(seconds() for _ in range(bench.repeats))
+    name = f"{button.capitalize()} in Prefect, until the position is saved"
+    return Row(name, f"{ours:.2f} s", "", ours, unit="s", must=2, aim=1, less_is_better=True)
+
+
+def _small_days(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
+    """From the click until Completed. Each trial is a new scenario, of which nothing was sent."""
+    trials = count()
+
+    def backfill(days: int) -> Usage:
+        (folder := stack.folder / f"small-{next(trials)}").mkdir()
+        for _ in range(days):
+            _add_day(folder)
+        time.sleep(_REST_SECONDS)
+        before = hub.count
+        run = _completed(stack, stack.start(BACKFILL, scenario=str(folder), target_block="hub"))
+        assert hub.count - before == days * _EVENTS_A_DAY
+        took = datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["created"])
+        return Usage(took.total_seconds(), 0, 0)
+
+    sides = {f"{days}": partial(backfill, days) for days in (_SHORT_HISTORY, 1)}
+    many, one = (usage.seconds for usage in bench.side_by_side(sides).values())
+    return Row(
+        f"A backfill of {_SHORT_HISTORY} days of {_EVENTS_A_DAY:,} events",
+        f"{many:.2f} s",
+        f"of one day: {one:.2f} s",
+        many / one,
+        must=2,
+        aim=1.3,
+        less_is_better=True,
+    )
+
+
 def _one_night(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
     """A file a day. The history is in the record, and each trial adds one more day."""
     histories = {days: stack.folder / f"{days}-days" for days in (_SHORT_HISTORY, _LONG_HISTORY)}
@@ -122,7 +176,9 @@ def _one_night(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
     for days, folder in histories.items():
         folder.mkdir()
         (folder / "scenario.yaml").write_text("streams:\n  ais:\n    files: ['*.ndjson']\n")
-        _record_history(stack, hub, folder, days)
+        for _ in range(days):
+            _add_day(folder)
+        _run(stack, hub, days * _EVENTS_A_DAY, BACKFILL, scenario=str(folder))
     trials = {f"{days}": partial(night, folder) for days, folder in histories.items()}
     short, long = (usage.seconds for usage in bench.side_by_side(trials).values())
     return Row(
@@ -134,24 +190,6 @@ def _one_night(bench: Bench, stack: Stack, hub: HubProcess) -> Row:
         aim=1.1,
         less_is_better=True,
     )
-
-
-def _record_history(stack: Stack, hub: HubProcess, folder: Path, days: int) -> None:
-    """The record and the cache that these nights would have left, without a run for each."""
-    from prefect.settings import PREFECT_API_URL, temporary_settings
-
-    from playhead.api import ReplayOptions, load, merge
-    from playhead.flows.backfill import record_of
-    from playhead.flows.slicing import DAY, Slice
-
-    for _ in range(days):
-        _add_day(folder)
-    timeline = merge(load(ReplayOptions(scenario=str(folder))))
-    with temporary_settings({PREFECT_API_URL: stack.env["PREFECT_API_URL"]}):
-        record = record_of(folder.name, f"eventhub {hub.namespace}/{hub.name}")
-        for start in range(timeline.first, timeline.last, DAY):
-            record.add(Slice(start, start + DAY, timeline.between(start, start + DAY).digests()))
-    _run(stack, hub, 0, BACKFILL, scenario=str(folder))
 
 
 def _add_day(folder: Path) -> None:

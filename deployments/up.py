@@ -18,7 +18,7 @@ from playhead.deployments.stack import Service, answers, free_port, server_servi
 log = logging.getLogger("playhead")
 
 # Prefect's default is to look for work every 10 s. A shared server is asked less often.
-_QUERY_OWN_SERVER_SECONDS, _QUERY_OTHER_SERVER_SECONDS = 0.4, 2.0
+QUERY_OWN_SERVER_SECONDS, _QUERY_OTHER_SERVER_SECONDS = 0.4, 2.0
 
 
 def run_stack(port: int, console_port: int, scenarios_dir: str, port_is_stated: bool) -> NoReturn:
@@ -43,7 +43,7 @@ def run_stack(port: int, console_port: int, scenarios_dir: str, port_is_stated: 
         for server in services:
             server.wait_until(lambda: answers(port))
         _prepare_server()
-        every = _QUERY_OWN_SERVER_SECONDS if is_ours else _QUERY_OTHER_SERVER_SECONDS
+        every = QUERY_OWN_SERVER_SECONDS if is_ours else _QUERY_OTHER_SERVER_SECONDS
         settings = {"PREFECT_WORKER_QUERY_SECONDS": str(every)}
         name = f"{socket.gethostname()} {uuid4().hex[:8]}"
         worker = Service("worker", "playhead.deployments.worker", name, settings=settings)
