@@ -19,6 +19,8 @@ Schema: TypeAlias = dict[str, Any]
 NO_SHARED_KEY: Schema = {"not": {"type": "string", "pattern": f"(?i){SHARED_KEY.pattern}"}}
 NO_SECRET: Schema = {"not": {"type": "string", "pattern": rf"(?i){SHARED_KEY.pattern}|://\S*\?"}}
 
+MASK_KEY_BLOCK = "Secret block that holds the mask key. Default: the worker's PLAYHEAD_MASK_KEY."
+
 _GROUPS = {
     "pacing": ("Loops, a rate limit and live times.", [*PaceOptions.model_fields]),
     "reading": ("Streams, the time field, the key and bad records.", [*LoadOptions.model_fields]),

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from playhead import tasks
 from playhead.core.options import Options, ReplayOptions
 from playhead.deployments.destinations import BlockChoice, SecretChoice, secret_of
+from playhead.deployments.forms import MASK_KEY_BLOCK
 from playhead.deployments.worker_paths import for_this_run
 from playhead.verify import refuse_unreadable
 
@@ -20,11 +21,7 @@ class TargetChoice(Options):
 
 
 class MaskKeyChoice(Options):
-    mask_key_block: SecretChoice = Field(
-        "",
-        description="Secret block that holds the mask key. "
-        "Default: the worker's PLAYHEAD_MASK_KEY.",
-    )
+    mask_key_block: SecretChoice = Field("", description=MASK_KEY_BLOCK)
 
 
 def replay_options(form: BaseModel, run: FlowRun, **changes: Any) -> ReplayOptions:

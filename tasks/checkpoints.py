@@ -81,7 +81,7 @@ class VariableCheckpoint:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._is_shared or self._checkpoint:
+        if self._is_shared or self._checkpoint or self.is_stalled:
             self._write(sending=False)
 
     @property

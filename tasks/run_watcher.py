@@ -112,7 +112,8 @@ class RunWatcher:
                     self._read_state(client)
                     self._heard_at = time.monotonic()
                     self._steer()
-                    self._commands = read_commands(client, self.run.id)
+                    if not self._parent:  # a slice that was steered would be recorded as whole
+                        self._commands = read_commands(client, self.run.id)
             except Exception as error:
                 log.debug("The run's state could not be read: %s", error)
                 has_failed = True

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from collections import defaultdict
 
 import pytest
@@ -166,6 +167,13 @@ def test_a_kafka_password_travels_in_the_block_to_send_verify_and_record(stack, 
         2,
     ]
     assert PASSWORD not in stack.everything_about(sent) + stack.everything_about(recorded)
+
+    # As on a worker with another disk.
+    shutil.rmtree(tmp_path / "incident")
+    stack.set_state(recorded, "CRASHED", "Crashed", force=True)
+    stack.retry(recorded)
+    assert "which this worker does not have" in stack.ended(recorded)["message"]
+    stack.api.delete(f"/flow_runs/{recorded}")
 
 
 def test_a_changed_event_fails_the_run_and_the_report_names_its_line(

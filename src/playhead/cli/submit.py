@@ -15,14 +15,11 @@ from playhead.core.options import (
     WindowOptions,
 )
 from playhead.deployments.environment import point_at_prefect
+from playhead.deployments.forms import MASK_KEY_BLOCK
 
 
 class MaskKeyBlock(Options):
-    mask_key_block: str = Field(
-        "",
-        description="Secret block that holds the mask key. "
-        "Default: the worker's PLAYHEAD_MASK_KEY.",
-    )
+    mask_key_block: str = Field("", description=MASK_KEY_BLOCK)
 
 
 class SubmitOptions(RetryOptions, VerifyOptions, SharedCheckpoint):
