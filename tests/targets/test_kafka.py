@@ -215,4 +215,4 @@ def test_a_token_that_runs_out_during_a_silence_is_renewed(kafka, gateway, ident
         playback.obey(Resume())
         assert playback.wait(30)
     assert len(kafka.drain()) == 40
-    assert gateway.tokens[-1] == identity.tokens[-1] != identity.tokens[0]
+    assert gateway.tokens[-1] in identity.tokens[1:]

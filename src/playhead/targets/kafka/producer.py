@@ -150,6 +150,10 @@ class KafkaProducer(Connection):
             return PassingError(f"{self._address}: topic {topic} takes only smaller requests")
         return self._classified(error, topic)
 
+    def disconnect(self) -> None:
+        """For one that never sent. Left alive, it would go on asking for its topics."""
+        self._client.close()
+
     def close(self) -> None:
         self._client.purge(blocking=False)
 

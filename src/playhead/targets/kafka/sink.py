@@ -9,6 +9,7 @@ import numpy as np
 
 from playhead.core.batch import Batch, emit_time
 from playhead.core.columns import Column, Numbers
+from playhead.core.errors import PlayheadError
 from playhead.core.headers import header_bytes, unpack_headers
 from playhead.core.stream import CONTROL_FIELDS
 from playhead.targets.base import Opening, Sink
@@ -31,7 +32,11 @@ class KafkaSink(Sink):
         self._requests = min(len(distinct), _MOST_FULL_REQUESTS)
         self.batch_bytes = REQUEST_BYTES * self._requests
         self._producer = KafkaProducer(target, signed_in(target, opening.sign_in))
-        counts = self._producer.partition_counts(distinct)
+        try:
+            counts = self._producer.partition_counts(distinct)
+        except PlayheadError:
+            self._producer.disconnect()
+            raise
         # Where the cluster does not tell its limit, the producer finds it out by being refused.
         limit = self._producer.size_limit(distinct)
         self.max_event_bytes = limit - _FRAMING_BYTES if limit else REQUEST_BYTES
