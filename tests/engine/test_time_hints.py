@@ -181,6 +181,29 @@ def test_a_time_inside_an_object_is_named(scenario, value, field):
     folder = scenario(stamps(value))
     assert followed(folder)[0] == {"time_field": field}
     assert times_of(folder, time_field=field) == [START_NS]
+    assert "--time-format" not in str(refusal(folder))
+
+
+@pytest.mark.parametrize(
+    ("names", "field"),
+    [(("time", "timeStamp"), "time|timeStamp"), (("timestamp", "seen", "at"), "timestamp|seen|at")],
+)
+def test_the_hint_keeps_the_field_that_other_records_have(scenario, names, field):
+    folder = scenario({"a.ndjson": ndjson({name: at(n)} for n, name in enumerate(names))})
+    options, events = followed(folder)
+    assert (options, len(events)) == ({"time_field": field}, len(names))
+
+
+def test_streams_with_different_time_fields_get_a_hint_for_both(scenario):
+    folder = scenario({"ais.csv": f"timestamp\n{at(0)}\n", "radar.csv": f"seen\n{at(1)}\n"})
+    options, events = followed(folder, 0, 1)
+    assert (options, len(events)) == ({"time_field": "seen|timestamp"}, 2)
+
+
+@pytest.mark.parametrize("above", ["#group,false,false\n#datatype,long,double\n", "# a,b,c\n"])
+def test_comments_above_a_header_do_not_hide_its_time_field(scenario, above):
+    folder = scenario({"a.csv": f"{above}table,_time,v\n0,{at(0)},1.5\n"})
+    assert followed(folder) == ({"time_field": "_time"}, [{"table": 0, "_time": at(0), "v": 1.5}])
 
 
 @pytest.mark.parametrize(

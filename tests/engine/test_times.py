@@ -124,7 +124,9 @@ def test_a_record_with_no_time_names_its_line_and_a_likely_field(scenario):
     record = {"MMSI": 367752440, "meta": {"BaseDateTime": "2023-01-11T00:00:00"}}
     with pytest.raises(BadInput, match=r"a\.ndjson:2: no event time") as error:
         replay(scenario({"a.ndjson": ndjson([{"timestamp": 1742275800}, record])}))
-    assert "(2023-01-11T00:00:00): try --time-field meta.BaseDateTime" in str(error.value)
+    assert "(2023-01-11T00:00:00): try --time-field 'timestamp|meta.BaseDateTime'" in str(
+        error.value
+    )
     assert "MMSI" not in str(error.value)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -75,8 +75,14 @@ def format_hints(formats: Mapping[str, str]) -> list[Words]:
     return [*words, "."] if words else []
 
 
-def hints_for(payload: str, field: str = "", text: str = "") -> list[Words]:
-    """`field` is the one whose `text` could not be read, if the record has a time field at all."""
+def hints_for(
+    payload: str, field: str = "", text: str = "", *, stated: str = "", in_use: Sequence[str] = ()
+) -> list[Words]:
+    """`field` is the one whose `text` could not be read, if the record has a time field at all.
+
+    A field that this record lacks must stay in the hint if other records need it. `in_use` are
+    those that its neighbours have; the `stated` one may be in other files.
+    """
     try:
         record = json.loads(payload, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
@@ -94,10 +100,19 @@ def hints_for(payload: str, field: str = "", text: str = "") -> list[Words]:
         hints += (f'\n"{name}" holds records with times: try ', Setting("records", name))
     others = ((name, value) for name, value in likely_times(record) if name != field)
     for name, value in islice(others, _HINTS):
-        hints += (
-            f'\n"{name}" looks like one ({shortened(value)}): try ',
-            Setting("time_field", name),
-        )
+        hints.append(f'\n"{name}" looks like one ({shortened(value)}): try ')
+        either = Setting("time_field", f"{stated or '|'.join(in_use)}|{name}")
+        if field or not (stated or in_use):
+            hints.append(Setting("time_field", name))
+        elif in_use:
+            hints.append(either)
+        else:
+            hints += (
+                Setting("time_field", name),
+                ", or ",
+                either,
+                f" if other files have {stated}",
+            )
     if hints or field:
         return hints
     names = shortened(", ".join(record), 300)

@@ -64,7 +64,8 @@ def event_times(records: Records, settings: ReadSettings) -> tuple[Numbers, list
         if why:
             unread[int(rows[min(why)])] = name, texts[min(why)].as_py()
     for row, (name, text) in unread.items():
-        reasons[row] += (*hints_for(_text(records, row), name, text),)
+        stated = settings.options.time_field
+        reasons[row] += (*hints_for(_text(records, row), name, text, stated=stated, in_use=fields),)
     return times, fields, reasons
 
 

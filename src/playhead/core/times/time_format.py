@@ -228,6 +228,8 @@ class TimeFormat:
                 return found
         if is_clock(text) or ELAPSED.fullmatch(text):
             raise _undated(text)
+        if text.startswith(('{"', '["', "[{")):
+            raise Invalid(f"{shortened(text)!r} is an object or a list, not a time")
         raise Invalid(
             f"{shortened(text)!r} is not a time that can be read without doubt. Give its pattern "
             "with ",

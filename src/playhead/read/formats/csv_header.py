@@ -135,7 +135,8 @@ def _row_of_names(file: DataFile, rows: list[_Row], time_field: str) -> _Row:
     if names:
         # A title may be padded to the width of the table, but it fills few cells.
         filled = (row for row in names if 2 * sum(map(bool, row.cells)) > len(row.cells))
-        return next(filled, names[-1])
+        # Comments, such as InfluxDB's annotations, fill them all.
+        return min(filled, key=lambda row: row.cells[0].startswith("#"), default=names[-1])
     raise BadInput(
         "has no header: its first row holds values. Name its columns, as with ",
         Setting("columns", ",".join(_names_for(rows[0].cells, time_field))),
