@@ -138,7 +138,7 @@ def _leave_at_once(code: int) -> NoReturn:
 def main() -> NoReturn:
     # Playhead does no linear algebra, and NumPy's pool for it costs a tenth of a second to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(5000)  # or imports alone set off a full collection
+    gc.set_threshold(200_000)  # or imports alone set off dozens of collections
     os.environ.update(NO_TELEMETRY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logger = logging.getLogger("playhead")

@@ -3,9 +3,11 @@
 from pydantic import Field
 
 from playhead.backfill.options import BackfillOptions, SliceOptions
+from playhead.cli.app import say, show
 from playhead.cli.flags import CliInput, command
 from playhead.cli.submit import MaskKeyBlock
 from playhead.core.options import LoadOptions, RetryOptions, ShapeOptions
+from playhead.core.text import printable
 from playhead.deployments.environment import point_at_prefect
 
 
@@ -35,4 +37,9 @@ def backfill_command(given: CliInput) -> int:
 
     parameters = parameters_for(options) | key | {"target_block": block}
     link = start_run("backfill/nightly-backfill", parameters)
-    return follow_run(link)
+    # A dry run's list is its result.
+    return follow_run(link, on_report=_show if options.dry_run else say)
+
+
+def _show(report: str) -> None:
+    show(printable(report))
