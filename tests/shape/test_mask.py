@@ -145,6 +145,14 @@ def test_keys_and_headers_of_messages_do_not_give_the_value_away(scenario):
     assert update.headers[2][1] in ("order", b"order")
 
 
+@pytest.mark.parametrize(
+    "header", ['{"by":"j\\u00e4rvi/1@example.org"}', "/users?id=j%C3%A4rvi%2F1%40example.org"]
+)
+def test_a_header_that_holds_the_value_inside_json_or_a_url_is_masked(scenario, header):
+    dump = kcat(("k", '{"mail":"järvi/1@example.org"}', {"origin": header}))
+    assert "example" not in repr(sent(scenario({"dump.json": dump}), mask="mail"))
+
+
 def test_a_header_that_holds_part_of_a_masked_object_is_masked(scenario):
     dump = kcat(("k", {"user": {"a": 1, "mail": SECRET}}, {"from": SECRET, "about": "mail"}))
     (event,) = sent(scenario({"dump.json": dump}), mask="user")

@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
@@ -31,7 +32,11 @@ class Pseudonyms:
         # Slow on purpose, so that trying keys is slow too.
         secret = key.encode(errors="surrogateescape")
         keys = hashlib.scrypt(secret, salt=b"playhead mask 1", n=2**13, r=8, p=1, dklen=96)
-        self._hash = hashlib.blake2b(key=keys[:32], digest_size=16)
+        # Each has already taken in the key, which is half the work for a short value.
+        self._hashes = {
+            kind: hashlib.blake2b(kind, key=keys[:32], digest_size=16)
+            for kind in (b"mark", b"text", b"json", b"huge")
+        }
         self._for_integers, self._for_digests = (
             Cipher(algorithms.AES(part), modes.ECB()) for part in (keys[32:64], keys[64:])
         )
@@ -40,11 +45,15 @@ class Pseudonyms:
     def of_tokens(self, tokens: Column) -> Column:
         """For JSON values. Text of digits becomes the same digits as that integer does."""
         distinct = tokens.dictionary_encode()
-        given = distinct.dictionary.to_pylist()
-        texts = iter(self.of_texts([text_of(it) for it in given if it.startswith(b'"')]))
-        others = iter(self._of_others([it for it in given if not it.startswith(b'"')]))
-        new = [b'"%b"' % next(texts) if it.startswith(b'"') else next(others) for it in given]
-        return columns.from_bytes(new).take(distinct.indices)
+        given = distinct.dictionary
+        is_text = pc.starts_with(given, '"')
+        texts = columns.from_bytes(
+            self.of_texts([*map(text_of, given.filter(is_text).to_pylist())])
+        )
+        new = pc.replace_with_mask(given, is_text, columns.joined(b'"', texts, b'"'))
+        if others := given.filter(is_other := pc.invert(is_text)).to_pylist():
+            new = pc.replace_with_mask(new, is_other, columns.from_bytes(self._of_others(others)))
+        return new.take(distinct.indices)
 
     def of_keys(self, keys: Column) -> Column:
         distinct = keys.dictionary_encode()
@@ -62,6 +71,8 @@ class Pseudonyms:
         return np.frombuffer(blocks, "<u8").reshape(-1, 2)
 
     def _of_others(self, tokens: Sequence[bytes]) -> list[bytes]:
+        if all(map(_INTEGER.fullmatch, tokens)):
+            return self._of_integers(tokens)
         plain = [it if _INTEGER.fullmatch(it) else _canonical(it) for it in tokens]
         integers = iter(self._of_integers(list(filter(_INTEGER.fullmatch, plain))))
         return [next(integers) if _INTEGER.fullmatch(it) else self._of_other(it) for it in plain]
@@ -73,13 +84,14 @@ class Pseudonyms:
         return b"0.%020d" % int(hashed[:16], 16) if _NUMBER.fullmatch(token) else b'"%b"' % hashed
 
     def _hashed(self, kind: bytes, value: bytes) -> bytes:
-        hashed = self._hash.copy()
-        hashed.update(kind + value)
+        hashed = self._hashes[kind].copy()
+        hashed.update(value)
         return hashed.hexdigest().encode()
 
     def _of_integers(self, texts: Sequence[bytes]) -> list[bytes]:
         """A permutation, so that no two collide. The sign stays."""
-        numbers = list(map(int, texts))
+        if not (numbers := list(map(int, texts))):
+            return []
         # Counting -1 as 0 gives the negative numbers the same ranges as the others.
         sizes = [~number if number < 0 else number for number in numbers]
         small = np.array([size if size < 2**64 else 0 for size in sizes], np.uint64)

@@ -1,10 +1,12 @@
 """Masks fields before anything is cached, so that no later stage ever has their values."""
 
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from urllib.parse import quote
 
 import numpy as np
 
@@ -73,11 +75,13 @@ def _headers(
 ) -> Column:
     """Mask those that are named like a masked field, or hold a masked value of their message."""
     names = {name.casefold() for path in paths for name in (path, path.rpartition(".")[2])}
+    assert records.headers is not None
+    headers = [list(unpack_headers(packed)) for packed in records.headers.to_pylist()]
     values: list[set[bytes]] = [set() for _ in records.places]
     for row, token in tokens:
-        inner = [it for it, colon in _NAME_OR_VALUE.findall(token) if not colon]
-        values[row].update(filter(None, map(text_of, inner)))
-    assert records.headers is not None
+        for inner, colon in _NAME_OR_VALUE.findall(token) if headers[row] else ():
+            if not colon:
+                values[row].update(filter(None, _spellings(inner)))
     is_empty = records.payloads.is_null().to_pylist()  # so its values are not known
 
     def leaks(row: int, name: str, value: HeaderValue) -> bool:
@@ -86,7 +90,6 @@ def _headers(
         holds = any(it == text or (len(it) >= _SHORTEST_PART and it in text) for it in values[row])
         return holds or is_empty[row] or name.casefold() in names
 
-    headers = [list(unpack_headers(packed)) for packed in records.headers.to_pylist()]
     leaking = [
         (own, number)
         for row, own in enumerate(headers)
@@ -100,6 +103,13 @@ def _headers(
         new = int(text) if is_integer else text if isinstance(old, bytes) else text.decode()
         own[number] = name, new
     return columns.from_bytes(list(map(pack_headers, headers)))
+
+
+def _spellings(token: bytes) -> tuple[bytes, ...]:
+    """A header may hold a value as it is, or inside JSON or a URL."""
+    text = text_of(token)
+    escaped = json.dumps(text.decode(errors="replace")).encode()
+    return text, token.strip(b'"'), escaped[1:-1], quote(text, safe="").encode()
 
 
 def withheld(reject: Reject) -> Reject:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Protocol
 
 import msgspec
@@ -38,6 +39,7 @@ def shaped_chunk(recorded: Records, settings: ReadSettings) -> TapeChunk:
     if records.column_names:
         counts[_HEADER + json.dumps(list(records.column_names))] = 1
     if options.where:
+        recorded.values = cache(recorded.values)  # the filter's are counted too
         records = records.take(matching(records, settings))
         counts[_REMOVED] = counts[_READ] - len(records.places)
     if options.changes_fields:
