@@ -140,6 +140,17 @@ def test_wall_gives_the_same_bytes_in_batches_of_any_size(scenario, monkeypatch,
         assert [it.decode() for it in stamped(schedule, size)] == expected
 
 
+@pytest.mark.parametrize("size", [1, 20])
+def test_a_column_that_is_named_in_two_letter_cases_moves_once(scenario, monkeypatch, size):
+    rows = "".join(f"{at(n / 8)},{n}\n" for n in range(20)).replace(".000", "")
+    files = {"a.csv": f"timestamp,n\n{rows}", "scenario.yaml": "retime_fields: [TIMESTAMP]"}
+    schedule = schedule_of(scenario(files), retime="wall", pace="realtime")
+    monkeypatch.setattr(time, "time_ns", lambda: START_NS + 1000 * 10**9 + 10**6)
+    events = list(map(json.loads, stamped(schedule, size)))
+    times = [datetime.fromisoformat(it["timestamp"]) for it in events]
+    assert times == [datetime.fromisoformat(at(1000.001 + n / 8)) for n in range(20)]
+
+
 def test_wall_shows_when_a_late_event_was_due(scenario, monkeypatch):
     folder = scenario({"a.ndjson": timed(*range(30))})
     schedule = schedule_of(folder, retime="wall", pace="realtime", late="50%:1m", duplicate="30%")

@@ -289,3 +289,9 @@ def test_both_ways_that_the_refusal_of_a_comparison_names_work(scenario):
 def test_a_value_that_cannot_be_meant_is_refused_with_its_option(option, value, words):
     with pytest.raises(BadInput, match=f"--{option.replace('_', '-')}: .*{words}"):
         validated(ReplayOptions, {"scenario": ".", option: value})
+
+
+def test_a_field_that_another_option_has_taken_away_is_not_refused(scenario):
+    folder = scenario({"a.csv": f"timestamp,Mail,Phone\n{at(0)},a,b\n"})
+    (event,) = sent(folder, mask=["mail", "MAIL"], drop=["phone", "PHONE"])
+    assert list(event.record) == ["timestamp", "Mail"] and event.record["Mail"] != "a"

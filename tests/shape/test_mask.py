@@ -134,6 +134,20 @@ def test_a_masked_value_is_in_no_error_reject_or_cache_file(scenario, tmp_path, 
     assert [it.name for it in stored if b"alice" in it.read_bytes()] == []
 
 
+def test_a_key_from_outside_the_masked_payload_is_masked(scenario):
+    envelope = {"timestamp": at(0), "who": SECRET, "body": {"mail": SECRET, "order": 5}}
+    folder = scenario({"a.ndjson": ndjson([envelope])})
+    (event,) = sent(folder, payload="body", key="who", mask="mail")
+    assert event.key == event.record["mail"].encode() != SECRET.encode()
+    assert sent(folder, payload="body", key="order", mask="mail")[0].key == b"5"
+
+
+def test_a_key_inside_a_masked_object_is_masked_and_not_lost(scenario):
+    folder = scenario({"a.ndjson": timed(0, user={"mail": SECRET})})
+    (event,) = sent(folder, key="user.mail", mask="user")
+    assert event.key.decode() == pseudonyms(f'"{SECRET}"')[0]
+
+
 def test_keys_and_headers_of_messages_do_not_give_the_value_away(scenario):
     headers = {"from": f"<{SECRET}>", "Mail": "bob@example.org", "type": "order"}
     dump = kcat((SECRET, {"user": {"mail": SECRET}}, headers), (SECRET, None, {"by": SECRET}))

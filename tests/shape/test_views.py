@@ -308,3 +308,9 @@ def test_a_shaped_replay_verifies_and_a_changed_byte_does_not(scenario, tmp_path
     output.write_text(output.read_text().replace("staging", "stagiNg", 1))
     done = playhead("verify", *options, "--json", env=key)
     assert (done.returncode, json.loads(done.stdout)["altered"]) == (1, 1)
+
+
+def test_a_column_that_is_named_in_two_letter_cases_varies_once_and_with_its_key(scenario):
+    folder = scenario({"a.csv": f"timestamp,Dev\n{at(0)},p\n"})
+    events = sent(folder, key="DEV", vary=["dev", "Dev"], copies=2)
+    assert [(it.key, it.record["Dev"]) for it in events] == [(b"p", "p"), (b"p-copy1", "p-copy1")]

@@ -43,7 +43,10 @@ class Spans:
 
 
 def merged(parts: Sequence[Spans]) -> tuple[Spans, Numbers]:
-    """The spans of all parts, and the number that each has when the parts are put end to end."""
+    """The spans of all parts, and the number that each has when the parts are put end to end.
+
+    Two names may lead to one field, whose span is then given once.
+    """
     if len(parts) == 1:
         return parts[0], np.arange(len(parts[0]))
     rows, starts, stops = (
@@ -51,6 +54,7 @@ def merged(parts: Sequence[Spans]) -> tuple[Spans, Numbers]:
         for name in ("rows", "starts", "stops")
     )
     order = np.argsort(starts, kind="stable")
+    order = order[np.diff(starts[order], prepend=-1) > 0]
     return Spans(rows, starts, stops)[order], order
 
 

@@ -70,6 +70,10 @@ def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Re
     return replace(records.take(np.flatnonzero(is_safe)), rejects=[*records.rejects, *rejects])
 
 
+def masked_keys(texts: Column, options: StreamSettings) -> Column:
+    return _pseudonyms(options).of_keys(texts.view(columns.BYTES)).view(columns.TEXT)
+
+
 def _headers(
     records: Records, tokens: list[tuple[int, bytes]], paths: Sequence[str], pseudonyms: Pseudonyms
 ) -> Column:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 import msgspec
 import numpy as np
+import pyarrow.compute as pc
 import xxhash
 
 from playhead.core import columns, json_text
@@ -17,11 +18,12 @@ from playhead.core.errors import BadInput, Setting
 from playhead.core.options import StreamSettings
 from playhead.core.options.conditions import parse_condition
 from playhead.core.options.shaping import FieldShape, parse_pair
+from playhead.core.payloads import Form
 from playhead.core.text import shortened
 from playhead.core.times.time_fields import field_names
 from playhead.edit.fields import spelled, text_of, tokens_of, with_field, without_field
 from playhead.edit.scan import Scan
-from playhead.read.masking import masked, withheld
+from playhead.read.masking import masked, masked_keys, withheld
 from playhead.read.records import ReadSettings, Records
 from playhead.read.timing import to_chunk
 from playhead.read.where import matching
@@ -44,8 +46,7 @@ def shaped_chunk(recorded: Records, settings: ReadSettings) -> TapeChunk:
         counts[_REMOVED] = counts[_READ] - len(records.places)
     if options.changes_fields:
         records = _edited(records, settings, found)
-    if options.where:
-        _count_before_the_filter(recorded, options, found)
+    _count_as_recorded(recorded, options, found)
     chunk = to_chunk(records, settings)
     if options.mask:
         _refuse_masked_time(chunk.time_fields, options)
@@ -53,10 +54,8 @@ def shaped_chunk(recorded: Records, settings: ReadSettings) -> TapeChunk:
     return replace(chunk, counts=counts | {_FIELD + path: it for path, it in found.items()})
 
 
-def _count_before_the_filter(
-    records: Records, options: StreamSettings, found: Counter[str]
-) -> None:
-    """A field is there even if it is null throughout, or only in records that were removed."""
+def _count_as_recorded(records: Records, options: StreamSettings, found: Counter[str]) -> None:
+    """A field is there even if it is null throughout, or if another option has taken it away."""
     for path in (filtered := {parse_condition(text).field for text in options.where}):
         found[path] += len(texts := records.values(path)) - texts.null_count
     if unseen := [path for path in {*filtered, *options.mask, *options.drop} if not found[path]]:
@@ -72,8 +71,11 @@ def _edited(records: Records, settings: ReadSettings, found: Counter[str]) -> Re
     for path, value in values.items():
         payloads = with_field(Scan(payloads, records.forms), spelled(path, names), _token(value))
     key, recorded = settings.stream.key, records.values
-    if any(_overlap(key, path) for path in (*options.mask, *values)):
+    may_be_outside = key and options.mask and np.any(records.forms != Form.RECORD)
+    if may_be_outside or any(_overlap(key, path) for path in (*options.mask, *values)):
         keys = _texts(tokens_of(Scan(payloads, records.forms), spelled(key, names)))
+        if options.mask and keys.null_count:  # it was in a masked object, or in the envelope
+            keys = pc.coalesce(keys, masked_keys(recorded(key), options))
         records = replace(records, values=lambda path: keys if path == key else recorded(path))
     for path in sorted(options.drop, reverse=True):
         payloads, count = without_field(Scan(payloads, records.forms), spelled(path, names))

@@ -56,8 +56,8 @@ class Copied(View):
         self._step = min(_usual_interval(source), _longest_holdable(source)) // count
         self._spread = self._step * (count - 1)
         self.last += self._spread
-        self._has_other_key = np.array(
-            [not it.key or it.key in (it.vary or [it.key]) for it in self.catalogue.streams]
+        self._has_other_key = np.any(
+            [it.is_member & _varies_key(it) for it in self._groups], axis=0
         )
         # Both are replaced whole, never changed, so that threads can share them without a lock.
         self._made: _CopiesSpan | None = None
@@ -185,6 +185,12 @@ class Copied(View):
         keys = None if batch.keys is None else variants_of(batch.keys, are_json=False)
         held = self._originals = _Originals(low, batch, spans, values, keys)
         return held
+
+
+def _varies_key(group: StreamGroup) -> bool:
+    key, vary = group.stream.key, group.stream.vary
+    varied = {spelling for path in vary for spelling in group.spellings(path)}
+    return not (key and vary and varied.isdisjoint(group.spellings(key)))
 
 
 def _varied_spans(groups: Sequence[StreamGroup], batch: Batch) -> Spans:

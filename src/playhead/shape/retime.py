@@ -76,12 +76,12 @@ def find_times(groups: Sequence[StreamGroup], scan: Scan, streams: Numbers) -> l
 
 
 def _time_fields(group: StreamGroup, scan: Scan, streams: Numbers) -> Iterator[list[Spans]]:
-    taken: set[tuple[str, ...]] = set()  # no field may move twice
+    taken: set[str] = set()  # no field may move twice
     for entry in (*group.stream.time_fields, *group.stream.retime_fields):
-        if group.spellings(entry) in taken:
+        if taken.intersection(group.spellings(entry)):
             continue
         names = parts_of(entry)
-        taken |= set(map(group.spellings, (entry, *names)))
+        taken.update(*map(group.spellings, (entry, *names)))
         if whole := group.find(scan, streams, entry):
             yield [scan.texts_and_numbers(whole)]
         if len(names) > 1:
