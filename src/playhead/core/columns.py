@@ -15,6 +15,10 @@ BYTES = pa.large_binary()
 TEXT = pa.large_string()
 _INT64 = pa.int64()
 
+# glibc keeps freed memory up to twice the largest block that it has seen freed (see mallopt(3)).
+# Without this one, it would hand back each batch's pages and fault them in again for the next.
+np.empty(8 * 1024 * 1024, np.uint8)
+
 
 def from_bytes(values: Iterable[bytes | None]) -> Column:
     return pa.array(values, BYTES)
@@ -32,10 +36,10 @@ def cut_evenly(data: Any, width: int) -> Column:
 
 def excerpts(data: Any, starts: Numbers, sizes: Numbers) -> Column:
     """A column of copies of stretches of a buffer, which may lie in any order."""
-    edges = np.empty(len(starts) * 2 + 1, np.int64)
-    edges[:-1:2], edges[1::2], edges[-1] = starts, starts + sizes, len(data)
+    edges = np.empty(len(starts) * 2 + 2, np.int64)
+    edges[0], edges[1:-1:2], edges[2::2], edges[-1] = 0, starts, starts + sizes, len(data)
     # The values between the stretches may run backwards, but `take` never looks at those.
-    return cut(data, edges).take(row_numbers(np.arange(0, len(starts) * 2, 2)))
+    return cut(data, edges).take(row_numbers(np.arange(1, len(starts) * 2, 2)))
 
 
 def pairs(halves: Numbers) -> Numbers:
