@@ -16,7 +16,7 @@ from playhead.tape.format import Piece
 from playhead.tape.members import Members
 
 MANY_FILES = 64
-_SMALL_BYTES, _BUNDLE_BYTES = MEGABYTE, 32 * MEGABYTE
+SMALL_BYTES, _BUNDLE_BYTES = MEGABYTE, 32 * MEGABYTE
 _FILES_PER_BUNDLE = 512  # on average
 
 
@@ -71,18 +71,22 @@ class Bundle(DataFile):
 def bundled(files: Sequence[DataFile], is_ndjson: Callable[[DataFile], bool]) -> Iterator[DataFile]:
     def format_if_small(file: DataFile) -> str:
         is_plain = file.is_in_place and not file.partitions and not FORMATS[file.format].topics
-        return file.format if is_plain and 0 < file.size <= _SMALL_BYTES and is_ndjson(file) else ""
+        return file.format if is_plain and 0 < file.size <= SMALL_BYTES and is_ndjson(file) else ""
 
-    # Files of several kinds are compared one by one, as one may be a copy of another.
-    if len(files) < MANY_FILES or len({file.extension for file in files}) > 1:
+    if not are_many_alike(files):
         yield from files
         return
     for is_small, group in groupby(files, format_if_small):
         alike = list(group)
-        yield from map(Bundle, _divided(alike)) if is_small else alike
+        yield from map(Bundle, divided(alike)) if is_small else alike
 
 
-def _divided(files: Sequence[DataFile]) -> Iterator[Sequence[DataFile]]:
+def are_many_alike(files: Sequence[DataFile]) -> bool:
+    """Files of several kinds are compared one by one, as one may be a copy of another."""
+    return len(files) >= MANY_FILES and len({file.extension for file in files}) == 1
+
+
+def divided(files: Sequence[DataFile]) -> Iterator[Sequence[DataFile]]:
     """Names decide where a bundle ends, so a file more or less leaves the other bundles alone."""
     start = size = 0
     for stop, file in enumerate(files, 1):

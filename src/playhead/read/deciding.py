@@ -11,6 +11,7 @@ import msgspec
 from playhead.core.errors import BadInput, Setting
 from playhead.core.text import iso_time
 from playhead.core.times.time_format import DAY_ORDERS, RepeatedHour, TimeFormat, Undecided
+from playhead.read.csv_bundles import CsvBundle
 from playhead.read.decisions import Cell, Decisions, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
@@ -74,7 +75,11 @@ def _evidence(files: Sequence[DataFile], settings: ReadSettings, note: Notes) ->
 
 def _placed(cells: Mapping[str, Cell], file: DataFile) -> dict[str, Cell]:
     """A note outlives a rename, so it does not hold its file's name."""
-    return {kind: msgspec.structs.replace(cell, file=file.name) for kind, cell in cells.items()}
+    places = ((kind, cell, *file.locate(cell.line)) for kind, cell in cells.items())
+    return {
+        kind: msgspec.structs.replace(cell, file=name, line=line)
+        for kind, cell, name, line in places
+    }
 
 
 def _decide_times(
@@ -131,14 +136,16 @@ def _read_in_order(
         with suppress(RepeatedHour):
             return read(files, settings)
 
-    def read_one(file: DataFile) -> Read:
+    def read_one(file: DataFile) -> list[Read]:
         if not hours.has(file):
             with suppress(RepeatedHour):
-                return read([file], settings)[0]
+                return read([file], settings)
+        if isinstance(file, CsvBundle):
+            return [it for member in file.files for it in read_one(member)]
         # The empty stretch in front says that the file was surveyed.
-        return read([file], replace(settings, second_hour=((0, -1), *hours.of(file))))[0]
+        return read([file], replace(settings, second_hour=((0, -1), *hours.of(file))))
 
-    return list(map(read_one, files))
+    return [it for file in files for it in read_one(file)]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from playhead.core.errors import BadInput, Setting
 from playhead.read.bundles import Bundle, bundled
+from playhead.read.csv_bundles import CsvBundle, csv_bundled
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile, Reading
@@ -81,7 +82,8 @@ class TapeBuilder:
         try:
             for file in files:
                 self._end_at_whole_line(file, settings)
-            return read_decided(files, settings, self.note, self._record_each, pinned)
+            with csv_bundled(files, settings) as grouped:
+                return read_decided(grouped, settings, self.note, self._record_each, pinned)
         finally:
             for file in () if settings.topic else files:  # a log is read for each of its topics
                 file.release()
@@ -165,7 +167,8 @@ class TapeBuilder:
             tape = self._index(file, settings)
         else:
             tape = self.record(file.content_id, jobs, settings, file.name).tape
-        return SourceTape(tape, settings, file.name, id_stream=file.id_stream)
+        members = file.members if isinstance(file, CsvBundle) else None
+        return SourceTape(tape, settings, file.name, id_stream=file.id_stream, members=members)
 
     def _index(self, file: DataFile, settings: ReadSettings) -> Tape:
         """A tape over an NDJSON file's own bytes. Of one that has grown, only the rest is read."""

@@ -1,6 +1,7 @@
 """Cuts a CSV file into blocks of rows, and those into cells of text."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -62,12 +63,21 @@ def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
             if is_plain and b"\r" in text:
                 text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             block = Block(header, text, faults, first, is_plain)
-            first += _line_ends(text) if is_plain else block.rows().count
+            first += line_ends(text) if is_plain else block.rows().count
             yield block
 
 
-def _line_ends(text: bytes) -> int:
+def line_ends(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+
+
+def rows_are_lines(text: bytes, separator: str) -> bool:
+    """Whether every quote belongs to a quoted cell that ends on its line."""
+    if b'"' not in text:
+        return True
+    edge = re.escape(separator.encode()) + rb"\r\n"
+    quoted = rb'(?<![^%s])"(?:[^"\n]++|"")*+"(?![^%s])' % (edge, edge)
+    return bool(re.fullmatch(rb'(?:[^"]++|%s)*+' % quoted, text.removeprefix(BOM_UTF8)))
 
 
 def _whole_rows(
@@ -178,4 +188,4 @@ def _refuse_other_encodings(file: DataFile, text: bytes, start: int) -> None:
 def _line_at(file: DataFile, offset: int) -> int:
     with file.path.open("rb") as stream:
         sizes = (min(MEGABYTE, offset - start) for start in range(0, offset, MEGABYTE))
-        return 1 + sum(_line_ends(stream.read(size)) for size in sizes)
+        return 1 + sum(line_ends(stream.read(size)) for size in sizes)
