@@ -89,11 +89,15 @@ def test_search_go_to_dates_and_zoom(console, page):
 def test_the_list_stays_where_it_was_scrolled_when_a_file_is_saved(console, page):
     session = show(page, console, console.record("scrolled", a=range(500)))
     listing = page.locator("#message-list")
-    listing.evaluate("list => list.scrollTop = 900")
+    drag_playhead(page, 1)
+    expect(listing).to_contain_text("05:38:19")
+    page.set_viewport_size({"width": 1280, "height": 1000})
+    assert stays(page, lambda: button(page, "Live").get_attribute("aria-pressed")) == "true"
+    listing.evaluate("list => list.scrollTop = 90")
     expect(button(page, "Live")).to_have_attribute("aria-pressed", "false")
     console.record(session, a=range(501))
     expect(page.locator("#subtitle")).to_contain_text("501 events")
-    assert stays(page, lambda: listing.evaluate("list => list.scrollTop")) == 900
+    assert stays(page, lambda: listing.evaluate("list => list.scrollTop")) == 90
 
 
 def test_a_marked_window_is_played_looped_and_copied_as_a_command(console, sent, page, playhead):

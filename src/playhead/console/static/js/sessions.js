@@ -36,7 +36,8 @@ function newCard({ session }) {
     const plays = playsOf(session);
     const playing = (plays.find((play) => play.state === "playing") ?? plays[0])?.state;
     const isOpening = reading === "unread" && session === state.session;
-    const size = events ? `${counted(events, "event")} · ${duration(length)}` : "";
+    const lasting = playing ? "" : ` · ${duration(length)}`;
+    const size = events ? counted(events, "event") + lasting : "";
     Object.assign(card, { title, ariaCurrent: session === state.session });
     setText(facts, WAITING[isOpening ? "loading" : reading] ?? size);
     setText(fault, faultOf(summary));

@@ -29,7 +29,7 @@ let page = NO_PAGE;
 let sought = ""; // the text that is searched for
 let isLive = true;
 let isReading = false;
-let scrolledTo = 0; // by this module. Any other place is the user's doing.
+let scrolled = {}; // by this module. Any other place is the user's doing.
 
 const getPage = latestOnly(async (path) => {
   const response = await request("GET", path);
@@ -74,9 +74,11 @@ function show(shown, note, scrollTop) {
   markPlayhead();
 }
 
+const sizeOfList = () => `${list.clientHeight} ${list.scrollHeight}`;
+
 function scrollTo(top) {
   list.scrollTop = top;
-  scrolledTo = list.scrollTop;
+  scrolled = { top: list.scrollTop, size: sizeOfList() };
 }
 
 function aroundPlayhead() {
@@ -180,8 +182,10 @@ byId("earlier").onclick = () => turnPage("prev");
 byId("later").onclick = () => turnPage("next");
 byId("keep-up").onclick = () => (isLive ? setLive(false) : search(""));
 list.addEventListener("focusin", () => setLive(false));
-list.onscroll = () => Math.abs(list.scrollTop - scrolledTo) > 1 && setLive(false);
-// A list that changes its size is scrolled by the browser, and not by the user.
+list.onscroll = () => {
+  // A list that changes its size is scrolled by the browser, and not by the user.
+  if (scrolled.size === sizeOfList() && Math.abs(list.scrollTop - scrolled.top) > 1) setLive(false);
+};
 new ResizeObserver(() => (isLive ? markPlayhead() : scrollTo(list.scrollTop))).observe(list);
 
 watch(
