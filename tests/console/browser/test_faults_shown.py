@@ -47,6 +47,21 @@ def test_stop_waits_for_no_send(serve, http_server, page):
     says(page, "took only 0 of 1 before it was stopped")
 
 
+def test_play_straight_after_stop_goes_on_with_what_was_not_taken(serve, http_server, page):
+    console = serve("--target", "eventstream", "--endpoint-url", http_server.url)
+    show(page, console, console.record("hasty", a=[0, HOUR]))
+    http_server.faults.during(503)
+    button(page, "Play").click()
+    says(page, "Retrying")
+    page.keyboard.press("s")
+    page.keyboard.press("Space")
+    wait_until(
+        lambda: [(it["id"], it["state"]) for it in console.get("/plays")] == [(2, "playing")]
+    )
+    http_server.faults.clear()
+    reads(page, sent="1")
+
+
 def test_a_play_to_a_closed_port_can_be_stopped_and_the_reason_stays(serve, page):
     address = f"127.0.0.1:{closed_port()}"
     console = serve("--target", "kafka", "--bootstrap-servers", address)

@@ -64,11 +64,10 @@ def play_as_set(session: str, service: Service) -> PlayState:
     version = service.library.version(session, fresh=True)
     snapshot = version.filtered(service.settings.of(session).where)
     with _starting:
-        for play in service.sender.all():
-            if play.session == session and not play.is_closed:
-                return play.state()
-            if play.session == session:
-                service.sender.stop(play)
+        for play in (it for it in service.sender.all() if it.session == session):
+            if not (state := play.state()).closed and state.state != "stopped":
+                return state
+            service.sender.stop(play)  # which waits until its settings are noted
         settings = service.settings.of(session)
         start, goes_on = settings.start or 0, _has_more(settings, snapshot.length)
         if goes_on and settings.prime and settings.offset > start:

@@ -54,19 +54,22 @@ async function end(play) {
   keep(stopped);
 }
 
-export function stop(play = livePlay()) {
-  if (!play || play.session === state.session) stops += 1;
-  return play && end(play).catch(complain);
+/** What was queued is dropped, and what is pressed from now on waits for the stop. */
+function overtake(stopping) {
+  stops += 1;
+  queue = stopping.catch(complain);
 }
 
-export function stopAll() {
-  stops += 1;
-  return request("DELETE", "/reset").catch(complain);
+export function stop(play = livePlay()) {
+  if (play && play.session !== state.session) end(play).catch(complain);
+  else overtake(play ? end(play) : Promise.resolve());
 }
+
+export const stopAll = () => overtake(request("DELETE", "/reset"));
 
 /** The session's play. A new one stands paused, as the server's settings say. */
 async function prepared() {
-  if (livePlay()) return livePlay();
+  if (livePlay() && livePlay().state !== "stopped") return livePlay();
   const stopsThen = stops;
   const play = await post(`/settings/${part(state.session)}/play`);
   if (stops !== stopsThen) throw await end(play);

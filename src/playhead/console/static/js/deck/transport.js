@@ -14,7 +14,8 @@ byId("follow").onclick = () => actions.toggleFollow();
 watch(
   () => [controls(), shownPlay()],
   ({ state: playing, loop, follow_clock: follows = false, passes }, play) => {
-    const shown = play?.state ?? "ready";
+    // Until it is closed, a stopped play may still deliver what it had handed to the target.
+    const shown = playing === "stopped" ? "stopping" : (play?.state ?? "ready");
     showPill(byId("state"), shown, capitalised(shown) + (passes ? ` · pass ${passes + 1}` : ""));
     byId("toggle").ariaLabel = isRunning(livePlay()) ? "Pause" : "Play";
     byId("toggle").disabled = follows;
