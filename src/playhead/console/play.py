@@ -31,7 +31,7 @@ OnChange = Callable[[PlayState, Collection[str]], None]
 
 
 @dataclass(frozen=True)
-class Origin:
+class PlayInput:
     """What a play was started with."""
 
     request: PlayRequest
@@ -46,13 +46,13 @@ class Play:
     def __init__(
         self,
         number: int,
-        origin: Origin,
+        given: PlayInput,
         playback: Playback,
         clock: ExternalClock,
         on_change: OnChange,
     ) -> None:
-        self.id, self.session, self.is_closed = number, origin.snapshot.session, False
-        self._origin, self._snapshot, self._playback = origin, origin.snapshot, playback
+        self.id, self.session, self.is_closed = number, given.snapshot.session, False
+        self._given, self._snapshot, self._playback = given, given.snapshot, playback
         self._clock, self._on_change = clock, on_change
         # What is sent, and the same before it was copied, disturbed, primed and renamed.
         self._timeline, self._recorded = (
@@ -60,7 +60,7 @@ class Play:
             playback.schedule.window.timeline,
         )
         self._offsets = OffsetMap(self._snapshot, playback.schedule)
-        self._muted = self._snapshot.known(origin.request.exclude_stream)
+        self._muted = self._snapshot.known(given.request.exclude_stream)
         self._follows = self._is_driven = False  # by a clock that was not silent
         self._failure: Exception | None = None
         self._samples = deque([(time.monotonic(), 0)], _RATE_SAMPLES)
@@ -69,7 +69,7 @@ class Play:
 
     def begin(self) -> None:
         """The playback is paused, so that nothing leaves before the request is applied."""
-        request = self._origin.request
+        request = self._given.request
         self.switch_off(self._muted)
         if request.follow_clock:
             self.follow(True)
@@ -119,11 +119,11 @@ class Play:
     def _audible(self) -> Timeline:
         return self._recorded.only(set(self._snapshot.topics) - self._muted)
 
-    def _obey(self, *given: commands.Command) -> None:
+    def _obey(self, *orders: commands.Command) -> None:
         if self.is_closed:
             why = f"failed: {_explain(self._failure)}" if self._failure else "is over."
             raise Conflict(f"Play {self.id} {why} Start a new one.")
-        wait([self._playback.obey(command) for command in given], _OBEY_SECONDS)
+        wait([self._playback.obey(command) for command in orders], _OBEY_SECONDS)
 
     def _obey_unless_following(self, command: commands.Command) -> None:
         if self._follows:
@@ -198,7 +198,7 @@ class Play:
         return self._state(self.is_closed)
 
     def _state(self, is_closed: bool) -> PlayState:
-        status, request = self._playback.status(), self._origin.request
+        status, request = self._playback.status(), self._given.request
         schedule, snapshot = self._playback.schedule, self._snapshot
         position, play_offset = status.position, status.offset
         # What the target never acknowledged is where the next play has to begin.
@@ -212,7 +212,7 @@ class Play:
         return PlayState(
             id=self.id,
             session=self.session,
-            revision=self._origin.revision,
+            revision=self._given.revision,
             target=self._playback.target.address,
             target_name=request.target,
             stream=request.stream,
@@ -238,7 +238,7 @@ class Play:
             retries=status.retries,
             retrying=bool(status.error) and not is_closed,
             error=_explain(self._failure) if self._failure else status.last_error,
-            problems=self._origin.problems,
+            problems=self._given.problems,
             as_of=status.as_of,
         )
 

@@ -10,7 +10,7 @@ from playhead.console.bodies import PlayRequest
 from playhead.console.clock import ExternalClock
 from playhead.console.errors import Conflict, NotFound
 from playhead.console.messages import MessageId
-from playhead.console.play import OnChange, Origin, Play
+from playhead.console.play import OnChange, Play, PlayInput
 from playhead.console.snapshot import Snapshot
 from playhead.console.version import ScenarioVersion
 from playhead.core.credentials import SignIn
@@ -68,12 +68,12 @@ class Sender:
             raise BadInput(f"Nothing to play: that part of {snapshot.session} holds no messages.")
         target = self.targets[request.target]
         playback = Playback(schedule, target, sign_in=self._sign_in, paused=True, linger=True)
-        origin = Origin(request, snapshot, version.revision, len(version.problems))
+        given = PlayInput(request, snapshot, version.revision, len(version.problems))
         with self._lock:
             if resets != self._resets:
                 raise Conflict("Every play was stopped while this one was being prepared.")
             over = self._make_room()
-            play = Play(next(self._numbers), origin, playback, self._clock, self._on_change)
+            play = Play(next(self._numbers), given, playback, self._clock, self._on_change)
             self._plays[play.id] = play
         if over:
             over.close()

@@ -15,6 +15,7 @@ from playhead.console.service import Service
 from playhead.console.settings import Settings, off_topics, request_for
 from playhead.console.version import ScenarioVersion
 from playhead.core.errors import BadInput
+from playhead.core.options import ReadingOptions, validated
 
 router = APIRouter(tags=["Settings"])
 
@@ -56,6 +57,7 @@ def _refuse_unoffered(reading: dict[str, str], version: ScenarioVersion) -> None
     offered = {(it.option, it.value) for it in choices} | set(version.chosen.items())
     if not offered.issuperset(reading.items()):
         raise BadInput("reading: takes only what the session's advice offers. Use scenario.yaml.")
+    validated(ReadingOptions, reading)
 
 
 @router.post("/settings/{session}/play")
