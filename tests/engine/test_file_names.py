@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -195,12 +196,22 @@ def test_data_outside_data_realtime_is_not_left_out_in_silence(scenario):
         ("ais.ndjson.gz", gzip.compress(timed(0, 1, 2).encode())),
         ("ais.ndjson.gz", gzip.compress(timed(0, 1).encode())),
         ("ais.parquet", parquet(0, 1, 2)),
+        ("ais (1).ndjson", timed(0, 1, 2)),
+        ("ais - Copy.ndjson", timed(0, 1)),
     ],
 )
 def test_a_file_beside_its_copy_is_refused(scenario, name, copy):
     folder = scenario({"ais.ndjson": timed(0, 1, 2), name: copy})
-    [hint] = refusal(folder, f"{name}: holds the same records as ais.ndjson").hints
+    [hint] = refusal(folder, re.escape(f"{name}: holds the same records as ais.ndjson")).hints
     assert counts(folder, **following(hint, folder)) == {"ais": 3}
+
+
+@pytest.mark.parametrize(
+    ("first", "name", "rows"), [("", "ais.csv.gz", 1), (f"{at(1)}\n", "ais (1).csv.gz", 2)]
+)
+def test_the_same_header_makes_no_copy(scenario, first, name, rows):
+    other = gzip.compress(f"timestamp\n{at(0)}\n".encode())
+    assert counts(scenario({"a/ais.csv": f"timestamp\n{first}", f"a/{name}": other})) == {"a": rows}
 
 
 def test_a_packed_file_with_other_records_is_played(scenario):

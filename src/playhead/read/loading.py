@@ -18,7 +18,7 @@ from playhead.read.records import ReadSettings
 from playhead.read.scenarios import suggestion
 from playhead.read.sources import Sources
 from playhead.read.tape_builder import SourceTape, TapeBuilder
-from playhead.read.twins import refuse_converted_copies, refuse_links, refuse_packed_copies
+from playhead.read.twins import refuse_converted_copies, refuse_copies, refuse_links
 from playhead.tape.reader import SortedSegment
 
 
@@ -49,9 +49,9 @@ class Loading:
             files = Pruning(self._sources, self._files, self._settings, self._runs, window).needed()
         self.unread = len(self._files) - len(files)
         by_stream = self._opened(files)
+        refuse_copies(file for files in by_stream.values() for file in files)
         streams = []
         for name in self._settings:
-            refuse_packed_copies(by_stream[name])
             streams.append(self._read_stream(name, by_stream[name], with_messages=True))
             refuse_converted_copies(streams[-1].tapes)
         return streams

@@ -1,5 +1,6 @@
 """Two files with the same records, each of which would be sent twice."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -12,6 +13,9 @@ from playhead.read.recognising import HEAD_BYTES
 from playhead.read.storage import Entry
 from playhead.read.tape_builder import SourceTape
 
+# What a browser, Explorer and the Finder add to a name that is taken.
+_COPY_MARK = re.compile(r"(?: ?\(\d+\)| - Copy(?: \(\d+\))?| copy(?: \d+)?)(?=\.[^/]*$)")
+
 
 def refuse_links(entries: Iterable[Entry]) -> None:
     """A link such as `latest`, beside the file that it leads to."""
@@ -21,16 +25,18 @@ def refuse_links(entries: Iterable[Entry]) -> None:
             raise _twice(names[entry.inode], entry.name)
 
 
-def refuse_packed_copies(files: Sequence[DataFile]) -> None:
-    """A file that was packed and kept would give each record twice."""
+def refuse_copies(files: Iterable[DataFile]) -> None:
+    """A file that was packed and kept, or saved again, would give each record twice."""
     alike = defaultdict(list)
-    for file in files:
+    for file in sorted(files, key=lambda it: len(it.name)):
         is_packed = FileName.of(file.name).is_packed
-        alike[file.name.rpartition(".")[0] if is_packed else file.name].append(file)
+        name = file.name.rpartition(".")[0] if is_packed else file.name
+        alike[_COPY_MARK.sub("", name)].append(file)
     for one, other in (pair for group in alike.values() for pair in combinations(group, 2)):
         # One of them may have grown since, or still be in the packing.
         short, long = sorted((one.head(HEAD_BYTES), other.head(HEAD_BYTES)), key=len)
-        if short.strip() and long.startswith(short):
+        has_records = b"\n" in short.strip() if one.format == "csv" else short.strip()
+        if has_records and long.startswith(short):
             raise _twice(one.name, other.name)
 
 
