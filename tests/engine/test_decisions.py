@@ -151,3 +151,15 @@ def test_no_cell_of_a_masked_column_is_kept(scenario, monkeypatch):
 def test_a_record_that_the_filter_removes_does_not_tell_the_day_order(scenario):
     files = day(0, "1,5", time="3/18/2025") | day(1, "2,5", time="19/3/2025")
     assert decided(scenario(files), where=["v>2"]).day_order == "day_first"
+
+
+@pytest.mark.parametrize(("beside", "cell"), [("1.9.2", "1.10"), ("1,500", "2,250")])
+def test_text_in_the_column_that_told_the_decimal_mark_is_named(scenario, beside, cell):
+    top = "timestamp;other;kwh\n"
+    folder = scenario({"a/0.csv": f"{top}{at(0)};{beside};1.234,5\n{at(1)};{cell};2.500\n"})
+    pinned = decided(folder)
+    write(folder, {"a/1.csv": f"{top}{at(2)};{cell};ERR\n{at(3)};{cell};12,5\n"})
+    with pytest.raises(BadInput, match=r"a/1\.csv:2: 'ERR' would change how column kwh") as error:
+        load(folder, pinned)
+    write(folder, {"scenario.yaml": manifest_line(error.value.hints[0])})
+    assert len(sent(load(folder, pinned, on_bad_record="skip"))) == 3

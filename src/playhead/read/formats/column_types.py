@@ -38,7 +38,9 @@ def decide_columns(
         for name, kinds in merged.items()
         if stated.get(name) == "number" or (name not in stated and "text" not in kinds)
     }
-    mark = _decimal_mark(numeric) if options.decimal_mark == "auto" else options.decimal_mark
+    mark = (
+        _decimal_mark(numeric, pinned) if options.decimal_mark == "auto" else options.decimal_mark
+    )
     types = {
         name: _column_type(name, kinds, mark, stated.get(name)) for name, kinds in merged.items()
     }
@@ -66,11 +68,11 @@ def readings_of(decisions: Decisions) -> dict[str, str]:
     return {name: reading(column) for name, column in decisions.columns.items()}
 
 
-def _decimal_mark(numeric: Mapping[str, _Kinds]) -> Literal["point", "comma"]:
+def _decimal_mark(numeric: Mapping[str, _Kinds], pinned: Decisions) -> Literal["point", "comma"]:
     seen = {kind for kinds in numeric.values() for kind in kinds}
     if seen & {"point", "grouped point"}:
         return "point"
-    if seen & {"comma", "grouped comma"}:
+    if seen & {"comma", "grouped comma"} or pinned.decimal_mark == "comma":
         return "comma"
     for name, kinds in numeric.items():
         mark, other, cell = "comma", "point", kinds.get("comma or thousands")
@@ -122,15 +124,22 @@ def _refuse_respelling(
 ) -> None:
     before, now = readings_of(pinned), readings_of(today)
     is_other_mark = pinned.decimal_mark != today.decimal_mark
-    for name, column in pinned.columns.items():
+    # A column that turns into text has no say in the decimal mark, so it may be why that changes.
+    spoilt = {
+        name
+        for name, it in pinned.columns.items()
+        if it.type == "number" and "text" in merged[name] and not today.columns[name].stated
+    }
+    for name, column in sorted(pinned.columns.items(), key=lambda it: it[0] not in spoilt):
         is_settled = today.columns[name].stated and not (is_other_mark and now[name] in READINGS)
         if is_settled or _spells_alike(column, before[name], now[name]):
             continue
         kept = "text" if column.type == "unused" else column.type
         remedy: list[Words]
-        if is_other_mark:
+        if is_other_mark and name not in spoilt:
             telling = (today.decimal_mark, f"grouped {today.decimal_mark}")
-            cells = [kinds.get(kind) for kinds in merged.values() for kind in telling]
+            numeric = [kinds for kinds in merged.values() if "text" not in kinds]
+            cells = [kinds.get(kind) for kinds in numeric for kind in telling]
             remedy = [Setting("decimal_mark", pinned.decimal_mark), "."]
         else:
             cells = [merged[name].get(it) for it in ("text", *KINDS) if it not in column.kinds]
