@@ -223,3 +223,21 @@ def test_a_packed_file_is_unpacked_once_for_all_its_surveys(scenario, monkeypatc
     folder = scenario({"a.csv.gz": gzip.compress(text.encode(), 1)})
     assert len(schedule_of(folder, timezone="Europe/Helsinki").timeline) == 3000
     assert len(text) <= sum(unpacked) < 1.5 * len(text)  # the rest is looks at its head
+
+
+@pytest.mark.parametrize(
+    ("cell", "first"), [('"2"', 0), ('"007"', "0"), ('"1,2"', "0"), ('"1""2"', "0"), ('"1\n"', "0")]
+)
+def test_a_quoted_cell_of_a_later_block_has_its_say(scenario, monkeypatch, cell, first):
+    monkeypatch.setattr(csv_rows, "BLOCK_BYTES", 100)
+    rows = "".join(f'"{at(n)}",{it},"a,""b"\n' for n, it in enumerate([*range(60), cell, 1]))
+    events = replay(scenario({"a.csv": f"timestamp,v,note\n{rows}"}))
+    assert (events[0]["v"], {it["note"] for it in events}, len(events)) == (first, {'a,"b'}, 62)
+
+
+@settings(max_examples=300, derandomize=True)
+@given(st.text('a,"\n\r', max_size=9))
+def test_rows_are_taken_for_lines_only_if_a_strict_reader_agrees(text):
+    if csv_rows.rows_are_lines(text.encode(), ","):
+        rows = list(csv.reader(io.StringIO(text, newline=""), strict=True))
+        assert len(rows) == len(text.splitlines())

@@ -97,3 +97,9 @@ def last_bytes(column: Column) -> Numbers:
     """The last byte of each value, or 0 for an empty one."""
     data, ends = np.frombuffer(data_of(column), np.uint8), np.cumsum(sizes := sizes_of(column))
     return np.where(sizes > 0, data[ends - 1], 0) if len(data) else np.zeros(len(column), np.uint8)
+
+
+def filled(column: Column) -> Column:
+    """Null for each value that is empty."""
+    is_filled = sizes_of(column) > 0
+    return column if is_filled.all() else pc.if_else(is_filled, column, None)

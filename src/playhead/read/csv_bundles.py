@@ -1,6 +1,7 @@
 """Reads the many small CSV files of a stream as a few large ones, each under one header."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -124,9 +125,10 @@ def _parts(files: Sequence[DataFile], settings: ReadSettings) -> Iterator[_Part]
             continue
         if not (header and content.startswith(top)):
             found = find_header(file, settings)
-            header = found if found and found.line and found.time_columns else None
+            has_rows_below = found and found.line and content[found.end - 1] == ord("\n")
+            header = found if found and has_rows_below and found.time_columns else None
             top = content[: header.end] if header else b""
-        if header and top.endswith(b"\n") and rows_are_lines(content, header.separator):
+        if header and rows_are_lines(content.removeprefix(BOM_UTF8), header.separator):
             yield _Part(file, content, header)
 
 

@@ -138,9 +138,7 @@ def _times(texts: Column, places: Numbers, settings: ReadSettings) -> tuple[Numb
 
 def _trimmed(texts: Column) -> Column:
     """Null where nothing is left."""
-    texts = pc.ascii_trim_whitespace(texts)
-    is_filled = columns.sizes_of(texts) > 0
-    return texts if is_filled.all() else pc.if_else(is_filled, texts, None)
+    return columns.filled(pc.ascii_trim_whitespace(texts))
 
 
 def _text(records: Records, row: int) -> str:

@@ -1,7 +1,8 @@
 """Arrow columns as JSON text, with every digit kept."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -16,35 +17,40 @@ _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _SAMPLE = 256
 
 
+# What makes a text for each row, end to end: constants, and columns that may be dictionaries.
+Parts: TypeAlias = list[Column | bytes]
+
+
 def json_strings(texts: Column) -> Column:
-    data = np.frombuffer(columns.data_of(texts), np.uint8)
-    if ((data < 0x20) | (data == ord('"')) | (data == ord("\\"))).any():
+    if _needs_escapes(texts):
         return columns.from_bytes(list(map(msgspec.json.encode, texts.to_pylist()))).view(TEXT)
     quote = pa.scalar('"', TEXT)
     return pc.binary_join_element_wise(quote, quote, texts).fill_null("null")
 
 
-def json_objects(fields: Iterable[tuple[str, Column]], count: int) -> Column:
-    """JSON objects from columns of JSON text, which may be `coded_json`."""
-    parts: list[Column | bytes] = []
-    lead = b"{"
-    for number, (name, values) in enumerate(fields):
-        lead += b"," * (number > 0) + msgspec.json.encode(name) + b":"
-        if not types.is_dictionary(values.type):
-            parts += [lead, values.view(BYTES)]
-        elif len(values.dictionary) == 1:
-            lead += values.dictionary[0].as_py().encode()
-            continue
-        else:
-            pairs = columns.joined(lead, values.dictionary.view(BYTES))
-            parts.append(pa.DictionaryArray.from_arrays(values.indices, pairs, safe=False))
-        lead = b""
-    return interleaved([*parts, lead + b"}"], count)
+def string_parts(texts: Column) -> Parts:
+    """`json_strings`, which most texts are as they stand, between quotes."""
+    if texts.null_count or _needs_escapes(texts):
+        return [json_strings(texts)]
+    return [b'"', texts, b'"']
 
 
-def interleaved(parts: Sequence[Column | bytes], count: int) -> Column:
+def _needs_escapes(texts: Column) -> bool:
+    data = np.frombuffer(columns.data_of(texts), np.uint8)
+    return bool(((data < 0x20) | (data == ord('"')) | (data == ord("\\"))).any())
+
+
+def json_objects(fields: Iterable[tuple[str, Parts]], count: int) -> Column:
+    """JSON objects from the JSON text of each field."""
+    parts: Parts = [b"{"]
+    for number, (name, value) in enumerate(fields):
+        parts += [b"," * (number > 0) + msgspec.json.encode(name) + b":", *value]
+    return interleaved([*parts, b"}"], count)
+
+
+def interleaved(parts: Parts, count: int) -> Column:
     """`columns.joined` for many parts with no nulls: one `take` of them all is twice as fast."""
-    pools, first = [], 0
+    pools, first, parts = [], 0, _fewest(parts)
     rows, each = np.empty((len(parts), count), np.int32), np.arange(count, dtype=np.int32)
     for slot, part in enumerate(parts):
         if isinstance(part, bytes):
@@ -59,22 +65,50 @@ def interleaved(parts: Sequence[Column | bytes], count: int) -> Column:
     return columns.cut(columns.data_of(pieces), columns.offsets_of(pieces)[:: len(parts)].copy())
 
 
-def coded_json(column: Column) -> Column:
+def _fewest(parts: Parts) -> Parts:
+    """Each part costs time in every row, so a constant joins the one after it where it can."""
+    fewer: Parts = []
+    lead = b""
+    for part in parts:
+        if isinstance(part, bytes):
+            lead += part
+            continue
+        is_coded = types.is_dictionary(part.type)
+        texts = (part.dictionary if is_coded else part).view(BYTES)
+        if _is_constant(texts):
+            lead += texts[0].as_py()
+            continue
+        if is_coded:
+            texts = columns.joined(lead, texts)
+            fewer.append(pa.DictionaryArray.from_arrays(part.indices, texts, safe=False))
+        else:
+            fewer += [lead, texts]
+        lead = b""
+    return [*fewer, lead]
+
+
+def _is_constant(texts: Column) -> bool:
+    return len(texts) > 0 and bool(texts[1:].equals(texts[:-1]))
+
+
+def json_parts(column: Column) -> Parts:
     """`json_values`, as a dictionary where values repeat. Most do, and each is written once."""
     kind = column.type
+    if kind in (pa.string(), TEXT):
+        return string_parts(column.cast(TEXT))
     if types.is_integer(kind) or types.is_floating(kind):
         bits = column.view(pa.type_for_alias(f"int{kind.bit_width}"))  # as -0.0 equals 0.0
         if len(pc.unique(bits[:_SAMPLE])) < _SAMPLE:
             coded = bits.dictionary_encode("encode")
             texts = json_values(coded.dictionary.view(kind))
-            return pa.DictionaryArray.from_arrays(coded.indices, texts, safe=False)
+            return [pa.DictionaryArray.from_arrays(coded.indices, texts, safe=False)]
     elif types.is_dictionary(kind) and len(column.dictionary) < len(column):
         texts, indices = json_values(column.dictionary), column.indices.cast(pa.int32())
         if indices.null_count:
             indices = indices.fill_null(len(texts))
             texts = pa.concat_arrays([texts, pa.array(["null"], TEXT)])
-        return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
-    return json_values(column)
+        return [pa.DictionaryArray.from_arrays(indices, texts, safe=False)]
+    return [json_values(column)]
 
 
 def json_values(column: Column) -> Column:
@@ -139,7 +173,7 @@ def _floats(column: Column) -> Column:
 
 def _objects(column: Column) -> Column:
     names = [field.name for field in column.type]
-    fields = zip(names, map(coded_json, column.flatten()), strict=True)
+    fields = zip(names, map(json_parts, column.flatten()), strict=True)
     return json_objects(fields, len(column))
 
 

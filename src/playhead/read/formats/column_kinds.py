@@ -101,8 +101,13 @@ def are_typed(cells: Column) -> Numbers:
 def json_cells(cells: Column, reading: str) -> Column:
     """Cells that all suit the reading, as JSON text. An empty cell is null."""
     if reading not in READINGS:
-        return json_strings(pc.if_else(columns.sizes_of(cells) > 0, cells, None))
-    if b" " in bytes(columns.data_of(cells)):
+        return json_strings(columns.filled(cells))
+    data = np.frombuffer(columns.data_of(cells), np.uint8)
+    # Digits, signs and points only: no padding, and no word for a missing value.
+    is_bare = len(data) and data.min() >= ord("+") and data.max() <= ord("9")
+    if reading == "number" and is_bare and columns.sizes_of(cells).all():
+        return cells
+    if (data == ord(" ")).any():
         cells = pc.ascii_trim(cells, " ")
     if reading == "boolean":
         cells = pc.ascii_lower(cells)
@@ -114,17 +119,15 @@ def json_cells(cells: Column, reading: str) -> Column:
 
 
 def checked_cells(cells: Column, reading: str) -> tuple[Column, Numbers]:
-    """Any cells as JSON text, and whether each suits the reading. One that does not stays text."""
+    """Any cells as JSON, and whether each suits a reading other than text. The rest stay text."""
     if reading == "json":
         values = columns.from_bytes(map(_json_value, cells.view(columns.BYTES).to_pylist()))
         typed, suits = values.view(columns.TEXT), columns.mask_of(values.is_valid())
-    elif reading in READINGS:
+    else:
         kinds, plain = READINGS[reading] | NO_VALUE, cells
         if not (suits := _are_of(cells, kinds)).all():
             suits = _are_of(plain := plainly(cells), kinds)
         typed = json_cells(plain, reading)
-    else:
-        return json_cells(cells, reading), np.ones(len(cells), bool)
     return typed if suits.all() else pc.if_else(suits, typed, json_cells(cells, "text")), suits
 
 

@@ -1,7 +1,6 @@
 """Cuts a CSV file into blocks of rows, and those into cells of text."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -39,7 +38,7 @@ class Rows:
 
 @dataclass
 class Block:
-    """Whole rows. Plain ones have no quotes, so each is a line and its cells are as they stand."""
+    """Whole rows. Plain ones are a line each, and any quotes in them enclose whole cells."""
 
     header: Header
     text: bytes
@@ -58,8 +57,7 @@ def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
     first = header.line + 1
     with file.path.open("rb") as stream:
         _refuse_other_encodings(file, stream.read(header.end), 0)
-        for text, faults in _whole_rows(file, header, stream):
-            is_plain = not (faults or b'"' in text)
+        for text, faults, is_plain in _whole_rows(file, header, stream):
             if is_plain and b"\r" in text:
                 text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             block = Block(header, text, faults, first, is_plain)
@@ -75,14 +73,22 @@ def rows_are_lines(text: bytes, separator: str) -> bool:
     """Whether every quote belongs to a quoted cell that ends on its line."""
     if b'"' not in text:
         return True
-    edge = re.escape(separator.encode()) + rb"\r\n"
-    quoted = rb'(?<![^%s])"(?:[^"\n]++|"")*+"(?![^%s])' % (edge, edge)
-    return bool(re.fullmatch(rb'(?:[^"]++|%s)*+' % quoted, text.removeprefix(BOM_UTF8)))
+    data = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    ends = np.flatnonzero((data == ord("\n")) | (data == ord("\r")))
+    if len(quotes) % 2 or (quotes.searchsorted(ends) % 2).any():
+        return False
+    # A doubled quote closes and opens again.
+    quotes[::2] -= 1
+    quotes[1::2] += 1
+    return (
+        not data.take(quotes, mode="clip").tobytes().translate(None, f'{separator}\r\n"'.encode())
+    )
 
 
 def _whole_rows(
     file: DataFile, header: Header, stream: BinaryIO
-) -> Iterator[tuple[bytes, list[_Fault]]]:
+) -> Iterator[tuple[bytes, list[_Fault], bool]]:
     start, text = header.end, b""
     while start < file.size:
         text += (more := stream.read(min(BLOCK_BYTES, file.size - stream.tell())))
@@ -93,10 +99,10 @@ def _whole_rows(
             raise BadInput(reason, place=file.name, line=_line_at(file, start))
         _refuse_other_encodings(file, rows := text[:end], start)
         faults: list[_Fault] = []
-        if b'"' in rows:
+        if not (is_plain := rows_are_lines(rows, header.separator)):
             rows, end = _well_quoted(rows, header, faults, is_last=is_last)
         if rows:
-            yield rows, faults
+            yield rows, faults, is_plain
         start, text = file.size if is_last else start + end, text[end:]
 
 

@@ -1,7 +1,7 @@
 """CSV and TSV. Cells are read as text, and typed once the whole stream has been seen."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -78,12 +78,16 @@ def _has_only(block: Block, evidence: Evidence) -> bool:
     header = block.header
     if not evidence or len(header.columns) > _MOST_SEARCHED_COLUMNS:
         return False
-    separator = re.escape(header.separator)
-    cells = (
-        f"[^{separator}\n]*" if "text" in evidence[name] else cell_pattern(evidence[name])
-        for name in header.columns
-    )
-    pattern = rf"\A(?:{separator.join(cells)}\n)*\z"
+    separator, has_quotes = re.escape(header.separator), b'"' in block.text
+
+    def cell(kinds: Collection[str]) -> str:
+        if "text" in kinds:
+            bare, quoted = f'[^{separator}"\n]*', '(?:[^"]|"")*'
+        else:
+            bare = quoted = cell_pattern(kinds)
+        return f'(?:{bare}|"{quoted}")' if has_quotes else bare
+
+    pattern = rf"\A(?:{separator.join(cell(evidence[it]) for it in header.columns)}\n)*\z"
     return bool(
         pc.match_substring_regex(columns.single(block.text).view(columns.TEXT), pattern)[0].as_py()
     )

@@ -21,7 +21,14 @@ from playhead.core.times.time_fields import field_names
 from playhead.edit.fields import column_named
 from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
-from playhead.read.formats.arrow_json import coded_json, interleaved, json_objects, plain_texts
+from playhead.read.formats.arrow_json import (
+    Parts,
+    interleaved,
+    json_objects,
+    json_parts,
+    plain_texts,
+    string_parts,
+)
 from playhead.read.formats.column_kinds import (
     READINGS,
     are_typed,
@@ -65,7 +72,12 @@ def table_records(
     """`is_text` is for cells that have no types of their own."""
     count, readings = len(places), settings.column_kinds
     folders = {name: it for name, it in _folders(file, count).items() if name not in table}
-    whole, untyped = {**table, **folders}, {*(table if is_text else ()), *folders}
+    # A timestamp is mostly the event's time too, and is spelled out once for both uses.
+    whole = {
+        name: plain_texts(it) if pa.types.is_timestamp(it.type) else it
+        for name, it in table.items()
+    } | folders
+    untyped = {*(table if is_text else ()), *folders}
     kept = {
         name: column
         for name, column in whole.items()
@@ -76,14 +88,14 @@ def table_records(
         if name in untyped:
             fields[name] = _typed(name, column, settings, misfits)
         else:
-            fields[name] = coded_json(column)
+            fields[name] = json_parts(column)
     objects = json_objects(fields.items(), count)
     if (too_large := np.flatnonzero(columns.sizes_of(objects) > RECORD_BYTES)).size:
         raise BadInput(f"{json_text.TOO_LARGE}.", place=file.name, line=int(places[too_large[0]]))
     # Hashing the cells keeps the ids of text rows steady when a later row changes a column's type.
     digests = _cell_digests(kept, count) if is_text else _object_digests(objects)
     typed = {
-        name: it
+        name: it[0]
         for name, it in fields.items()
         if name in untyped and readings.get(name) in (*READINGS, "json")
     }
@@ -149,19 +161,21 @@ def _folders(file: DataFile, count: int) -> dict[str, Column]:
     }
 
 
-def _typed(name: str, cells: Column, settings: ReadSettings, misfits: dict[int, str]) -> Column:
+def _typed(name: str, cells: Column, settings: ReadSettings, misfits: dict[int, str]) -> Parts:
     """Cells as JSON text. It adds the rows whose cell is not of the stated type to `misfits`."""
     reading = settings.column_kinds.get(name, "text")
+    if reading not in (*READINGS, "json"):
+        return string_parts(columns.filled(cells))
     # Rows that will be skipped were left out of the survey, so they may hold anything.
     if name not in settings.checked_columns and not settings.skip_bad:
-        return json_cells(cells, reading)
+        return [json_cells(cells, reading)]
     values, suits = checked_cells(cells, reading)
     if name in settings.checked_columns:
         stated = stated_type(name, settings.options)
         for row in np.flatnonzero(~suits).tolist():
             cell = _shown(name, cells[row].as_py(), settings)
             misfits.setdefault(row, f"{name}: {cell!r} is no {stated}, as `types` says it is")
-    return values
+    return [values]
 
 
 def _shown(name: str, cell: str, settings: ReadSettings) -> str:
@@ -180,6 +194,6 @@ def _object_digests(objects: Column) -> Numbers:
 
 def _cell_digests(table: Mapping[str, Column], count: int) -> Numbers:
     header = xxhash.xxh3_64_digest("\0".join(table).encode())
-    cells = [part for column in table.values() for part in (b"\0", column.view(columns.BYTES))]
+    cells = [part for column in table.values() for part in (b"\0", column)]
     rows = interleaved([header, *cells], count)
     return digests_of(map(BytesIO(columns.data_of(rows)).read, columns.sizes_of(rows).tolist()))
