@@ -23,7 +23,9 @@ def new_run(stack):
 
     def make():
         made.append(stack.start(ON_DEMAND, "2100-01-01T00:00Z", scenario="any"))
-        return SimpleNamespace(run=SimpleNamespace(id=UUID(made[-1])), sleep=time.sleep, is_sure=True)
+        return SimpleNamespace(
+            run=SimpleNamespace(id=UUID(made[-1])), sleep=time.sleep, is_sure=True
+        )
 
     yield make
     for run in made:
