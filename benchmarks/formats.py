@@ -13,7 +13,7 @@ import duckdb
 from benchmarks import data
 from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row
 
-_EVENTS, _MESSAGES = 2_000_000, 10_000
+_EVENTS, _MESSAGES, _FILES = 2_000_000, 10_000, 10_000
 _COPY_OPTIONS = {
     "csv": "FORMAT csv",
     "parquet": "FORMAT parquet",
@@ -24,6 +24,7 @@ _COPY_OPTIONS = {
 def measure(bench: Bench) -> Iterator[Row]:
     for kind in ("csv", "parquet"):
         yield _beside_duckdb(bench, kind)
+    yield _many_csv_files(bench)
     yield from _beside_ndjson(bench, ("json", "ndjson.gz"))
     session = data.made_once(bench.folder / "messages", _write_messages)
     (usage,) = bench.side_by_side({"": lambda: bench.first_run([*REPLAY, session])}).values()
@@ -46,6 +47,29 @@ def _beside_duckdb(bench: Bench, kind: str) -> Row:
     assert ours.lines == rival.lines == _EVENTS
     work = f"{_EVENTS:,} events of {kind} to stdout, first run"
     return Row(work, str(ours), f"DuckDB: {rival}", rival.seconds / ours.seconds, must=1, aim=2)
+
+
+def _many_csv_files(bench: Bench) -> Row:
+    events = _EVENTS // 2
+    few, each = _converted(data.scenario(bench.folder, events), "csv"), events // _FILES
+
+    def split(draft: Path) -> None:
+        for file in few.iterdir():
+            header, *rows = file.read_bytes().splitlines(keepends=True)
+            for start in range(0, len(rows), each):
+                part = draft / f"{file.stem}-part{start // each:05}.csv"
+                part.write_bytes(b"".join([header, *rows[start : start + each]]))
+
+    folder = data.made_once(few.with_name(f"{few.name}-in-{_FILES}"), split)
+    many, five = bench.side_by_side(
+        {it.name: lambda it=it: bench.first_run([*REPLAY, it]) for it in (folder, few)}
+    ).values()
+    assert many.lines == five.lines == events
+    work = f"Time for {events:,} events in {_FILES:,} CSV files, first run"
+    ratio = many.seconds / five.seconds
+    return Row(
+        work, str(many), f"in five files: {five}", ratio, must=2, aim=1.3, less_is_better=True
+    )
 
 
 def _beside_ndjson(bench: Bench, kinds: tuple[str, ...]) -> Iterator[Row]:
