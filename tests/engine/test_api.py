@@ -48,7 +48,16 @@ def test_the_report_and_the_disturbed_events_are_written_as_json(scenario, playh
     assert len((tmp_path / "d.ndjson").read_text().splitlines()) == len(sent) - 100 > 0
 
 
-def test_a_report_replaces_no_other_file(scenario, playhead, tmp_path):
-    (tmp_path / "notes.json").write_text("{}")
-    done = playhead("replay", "--scenario", scenario({"a.ndjson": timed(0)}), "--report=notes.json")
-    assert (done.returncode, done.stdout, (tmp_path / "notes.json").read_text()) == (2, "", "{}")
+@pytest.mark.parametrize("option", ["--report", "--disturbed"])
+def test_a_report_replaces_no_other_file(scenario, playhead, tmp_path, option):
+    notes = tmp_path / "notes.json"
+    notes.write_text(text := '{"kind":"note"}')
+    done = playhead("replay", "--scenario", scenario({"a.ndjson": timed(0)}), option, notes)
+    assert (done.returncode, done.stdout, notes.read_text()) == (2, "", text)
+
+
+@pytest.mark.parametrize("other", ["--report=./out", "--checkpoint=out", "--disturbed=out"])
+def test_two_options_cannot_name_one_file(scenario, playhead, other):
+    folder = scenario({"a.ndjson": timed(0)})
+    done = playhead("replay", "--scenario", folder, "--target=file", "--output=out", other)
+    assert (done.returncode, "is the file of --output too" in done.stderr) == (2, True)

@@ -222,6 +222,22 @@ def test_a_numbered_seek_is_obeyed_once_across_a_crash(scenario, store, output, 
     assert (report.outcome, numbers(output)) == ("finished", [0, 1, 2, 3, 4, 3, 4, 5, 6])
 
 
+@pytest.mark.parametrize("seeks", [[4], [0], [5, 1], [6]])
+def test_a_file_resumes_from_a_seek_that_no_event_has_followed(scenario, store, output, seeks):
+    folder = scenario({"a.ndjson": timed(0, 0, *range(3600, 3604))})
+    schedule, target = schedule_of(folder, speed=1), api.FileTarget(output=str(output))
+    with Playback(schedule, target, store=store, linger=True) as playback:
+        wait_until(lambda: playback.status().sent == 2)
+        playback.obey(Pause())
+        for number, index in enumerate(seeks, 1):
+            playback.obey(Seek(index=index), number).result(60)
+    to_file(folder, output, store)
+    assert numbers(output) == [0, 1, *range(seeks[-1], 6)]
+    output.unlink()  # what is written again has no hole where the seek was
+    to_file(folder, output, store)
+    assert numbers(output) == [*range(6)]
+
+
 def test_a_long_wait_shows_when_the_next_event_is_due(scenario):
     schedule = schedule_of(scenario({"a.ndjson": timed(0, 7230)}), pace="realtime")
     with Playback(schedule, target_of(Memory())) as playback:
@@ -246,6 +262,28 @@ def test_the_report_says_what_held_the_rate_back(scenario, slowness, holder):
     assert (report.as_json()["rate_asked"], report.as_json()["held_back_by"]) == (100, holder)
     assert report.throughput.reached < 70
     assert "held it back" in str(report)
+
+
+@pytest.mark.parametrize("ramp", [{}, {"ramp": "30s"}])
+@pytest.mark.parametrize("silence", [1, 20])
+def test_a_cap_that_spreads_a_burst_is_not_blamed_on_playhead(scenario, silence, ramp):
+    folder = scenario({"a.ndjson": timed(0, *[silence] * 200)})
+    _, report = arrivals_of(folder, pace="realtime", max_rate=50, **ramp)
+    assert report.throughput.held_back_by is None
+
+
+def test_a_resumed_duration_that_ends_in_a_silence_has_its_true_rate(scenario, store):
+    folder = scenario({"a.ndjson": timed(*range(20), 3600)})
+    arrivals_of(folder, store=store, pace="realtime", duration="9.5s")
+    _, report = arrivals_of(folder, store=store, pace="realtime", duration="29.5s")
+    assert report.throughput.reached == pytest.approx(10 / 20, rel=0.01)
+
+
+def test_a_cap_of_50_000_a_second_is_reached_within_a_hundredth(scenario):
+    folder = scenario({"a.ndjson": timed(*[0] * 4000)})
+    arrivals, report = arrivals_of(folder, max_rate=50_000, passes=50, oversleep=0.003, ramp="2s")
+    assert arrivals[-1] == pytest.approx(200_000 / 50_000 + 1, rel=0.01)
+    assert report.throughput.held_back_by is None
 
 
 def test_a_stall_is_told_from_a_silence(scenario):

@@ -1,6 +1,7 @@
 """The send stage as the terminal sees it: progress, a summary, and how to resume."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from pydantic import Field
 from playhead.cli.app import say
 from playhead.cli.flags import CliInput
 from playhead.cli.progress import Progress
-from playhead.core.errors import BadInput, DeliveryFailed, worded
+from playhead.core.errors import BadInput, DeliveryFailed, Setting, worded
 from playhead.core.options import RetryOptions, VerifyOptions
 from playhead.targets import Target
 from playhead.targets.stdout.target import StdoutTarget
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
     from playhead.verify import Verdict
 
 
-_OPENINGS = {"report": b'{\n  "report_version"', "disturbed": b'{"'}
+_OPENINGS = {
+    "report": rb'\{\s+"report_version"',
+    "disturbed": rb'\{"kind":"(late|duplicate)","_event_id"',
+}
 
 
 class DeliveryOptions(RetryOptions, VerifyOptions):
@@ -47,7 +51,8 @@ def send_and_show(
     options = given.build(DeliveryOptions)
     if options.verify:
         refuse_unreadable(target)
-    for name in ("report", "disturbed"):
+    _refuse_one_file_twice(options, target)
+    for name in _OPENINGS:
         _refuse_unwritable(name, getattr(options, name))
     for note in schedule.notes:
         say(worded(note))
@@ -80,17 +85,28 @@ def send_and_show(
     return report
 
 
+def _refuse_one_file_twice(options: DeliveryOptions, target: Target) -> None:
+    names = target.written_files() | options.model_dump(include={"checkpoint", *_OPENINGS})
+    taken: dict[Path, str] = {}
+    for option, name in names.items():
+        if name and (other := taken.setdefault(Path(name).resolve(), option)) != option:
+            words = f"{name} is the file of ", Setting(other), " too. Name another."
+            raise BadInput(*words, option=option)
+
+
 def _refuse_unwritable(option: str, name: str) -> None:
     """Now, and not after hours of sending. Only an earlier file of its own kind is replaced."""
     if not name:
         return
+    path, head = Path(name), b""
     try:
-        with Path(name).open("a+b") as file:
-            file.seek(0)
-            head = file.read(32) if Path(name).is_file() else b""
+        with path.open("a+b" if path.is_file() else "ab") as file:  # it may be /dev/stderr
+            if file.readable():
+                file.seek(0)
+                head = file.read(64)
     except OSError as error:
         raise BadInput(f"{name} cannot be written: {error.strerror}.", option=option) from None
-    if head and not head.startswith(_OPENINGS[option]):
+    if head and not re.match(_OPENINGS[option], head):
         raise BadInput(f"{name} holds something else. Name another file.", option=option)
 
 

@@ -36,6 +36,7 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     # Version 1 has none of the rest.
     seconds: Seconds = 0.0  # of play so far
     command: Count = 0  # the number of the last one that was obeyed
+    last_seek: tuple[Count, Count] = (0, 0)  # the positions that it left and reached
     # Since 1970: before the first event was sent, and after the last one so far.
     began: Seconds = 0.0
     ended: Seconds = 0.0
@@ -163,7 +164,7 @@ def resumed(
         earlier = Schedule(window, schedule.options, window.timeline)
         if not _difference(saved, new_checkpoint(earlier, target)):
             return earlier, saved
-    if not saved.position:
+    if saved.position == saved.skipped:
         return schedule, None  # nothing was acknowledged, so it binds nothing
     raise CheckpointMismatch(
         "this checkpoint is for ",

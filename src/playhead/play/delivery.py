@@ -47,7 +47,7 @@ class Delivery:
         self.unacknowledged = 0
         self.error: BaseException | None = None
         self._sink, self._retrier, self._timer = sink, retrier, timer
-        self._cap, self._on_change, self._lock = cap, on_change, threading.RLock()
+        self.cap, self._on_change, self._lock = cap, on_change, threading.RLock()
         self._recent = Recent(_BACKLOG_SECONDS)
         self._least = _LEAST_BACKLOG_BATCHED if sink.batch_bytes else _LEAST_BACKLOG_SINGLY
         self._free_bytes = min(sink.lanes * _BACKLOG_BYTES_PER_LANE, _MOST_BACKLOG_BYTES)
@@ -68,9 +68,9 @@ class Delivery:
             room = max(self._recent.total(now), self._least) - self.unacknowledged
             if room <= 0 or self._free_bytes <= 0:
                 return 0, math.inf
-            if self._cap is None:
+            if self.cap is None:
                 return room, now
-            allowed, again = self._cap.allowance(now, self.unacknowledged)
+            allowed, again = self.cap.allowance(now, self.unacknowledged)
             return min(allowed, room), again
 
     def routed(self, batch: Batch) -> Batch:
@@ -84,8 +84,8 @@ class Delivery:
         with self._lock:
             self.unacknowledged += len(batch)
             self._free_bytes -= batch.nbytes
-            if self._cap:
-                self._cap.spend(len(batch))
+            if self.cap:
+                self.cap.spend(batch.events["due"])
             for lane, part in parts:
                 queue, filled = self._queues.get(lane) or self._open_lane(lane)
                 if not queue:
@@ -195,6 +195,6 @@ class Delivery:
             # Over a slow link the backlog must cover two round trips, or lanes would run dry.
             self._recent.seconds = max(_BACKLOG_SECONDS, min(2 * (now - handed_over), 10.0))
             self._recent.add(now, count)
-            if self._cap:
-                self._cap.acknowledge(now, count)
+            if self.cap:
+                self.cap.acknowledge(now, count)
         self._on_change(has_failed=False)

@@ -23,7 +23,7 @@ from playhead.play.checkpoint import (
     new_checkpoint,
     resumed,
 )
-from playhead.play.clock import Clock, SystemTimer, Timer
+from playhead.play.clock import SystemTimer, Timer
 from playhead.play.commands import Command, Stop
 from playhead.play.connection import Connection, close_sink
 from playhead.play.delivery import Backlog, Delivery
@@ -31,6 +31,7 @@ from playhead.play.player import Order, Output, Player
 from playhead.play.rates import RateCap
 from playhead.play.report import Outcome, Receipt, Report, blank_report
 from playhead.play.retry import OPENING_BUDGET, Abandoned, Retrier
+from playhead.play.start import Start
 from playhead.play.status import Cursor, Status, status_of
 from playhead.play.throughput import throughput_of
 from playhead.shape.retime import begin_retiming
@@ -73,40 +74,24 @@ class Playback:
         self._failure: BaseException | None = None
         self._began = self._ended = self._timer.now()
         self._checkpoint: Checkpoint | None = None  # as it was last saved
-        self._opened_at, self._retiming = time.time(), begin_retiming(schedule)
+        self._start, self._is_started = Start(begin_retiming(schedule)), False
         self.report: Report | None = None  # set by `close`, however the play ended
 
     def start(self) -> None:
         """Raises if the checkpoint cannot be used. `close` must follow in any case."""
-        schedule, saved = self.schedule, None
         if self._store is not None:
             if isinstance(self._store, Claimable):
                 self._claim.enter_context(self._store.claim())
-            schedule, saved = resumed(self._store, schedule, self.target)
-            self.schedule, self._checkpoint = (
-                schedule,
-                saved or new_checkpoint(schedule, self.target),
-            )
-        self._is_resuming, self._seconds_before = saved is not None, saved.seconds if saved else 0.0
-        if saved:
-            self._opened_at, self._retiming = saved.began, saved.retiming
-        self._start = position = saved.position if saved else 0
-        offset = schedule.offset_at(min(position, schedule.end - 1)) if schedule.end else 0.0
-        # A resumed play begins at its next event, so nothing is overdue.
-        clock = Clock(math.inf, offset if position else 0.0, schedule.speed, self._paused)
-        cursor = Cursor(position, schedule.end, offset, clock)
-        if saved:
-            cursor = cursor._replace(skipped=saved.skipped, command=saved.command)
-        self._player = Player(schedule, self._timer, cursor)
-        if not schedule.end or (self._is_finished and not self.target.knows_its_events):
+            self.schedule, saved = resumed(self._store, self.schedule, self.target)
+            self._checkpoint = saved or new_checkpoint(self.schedule, self.target)
+            self._start = Start.at(saved) if saved else self._start
+        schedule, start = self.schedule, self._start
+        self._player = Player(schedule, self._timer, start.cursor(schedule, paused=self._paused))
+        self._is_started = True
+        if not schedule.end or (start.is_at_end(schedule) and not self.target.knows_its_events):
             self._done.set()
         else:
             threading.Thread(target=self._play, name="playhead-player", daemon=True).start()
-
-    @property
-    def _is_finished(self) -> bool:
-        duration = self.schedule.options.duration or math.inf
-        return self._start >= self.schedule.end or self._seconds_before >= duration
 
     def obey(self, command: Command, number: int | None = None) -> "Future[Status]":
         """It never blocks. The status comes once the command is obeyed, or the play is over.
@@ -160,10 +145,11 @@ class Playback:
             self._checkpoint,
             position=self._status_at(cursor).acknowledged,
             skipped=cursor.skipped,
+            last_seek=cursor.last_seek,
             command=cursor.command,
         )
         if checkpoint != self._checkpoint or self.schedule.options.duration:
-            seconds = round(self._seconds_before + until - self._began + 0.0005, 3)
+            seconds = round(self._start.seconds + until - self._began + 0.0005, 3)
             checkpoint = with_changes(checkpoint, seconds=seconds, ended=round(time.time(), 3))
             self._sink.sync()
             self._store.save(checkpoint.to_json())
@@ -173,7 +159,7 @@ class Playback:
     def close(self) -> None:
         """Stop, save the checkpoint, and raise what made the play fail."""
         with self._claim:
-            if hasattr(self, "_player") and self.report is None:
+            if self._is_started and self.report is None:
                 self._stop()
 
     def __enter__(self) -> Self:
@@ -208,7 +194,7 @@ class Playback:
             self._player.drop_orders()
 
     def _connect(self) -> None:
-        opening = Opening(self.schedule.timeline.catalogue, self._sign_in, self._is_resuming)
+        opening = Opening(self.schedule.timeline.catalogue, self._sign_in, self._start.is_resuming)
         sink = None
         try:
             open_sink = (
@@ -226,37 +212,34 @@ class Playback:
             self.obey(Stop())
 
     def _attach(self, sink: Sink) -> None:
-        schedule, checkpoint, options = self.schedule, self._checkpoint, self.schedule.options
+        schedule, start, options = self.schedule, self._start, self.schedule.options
         preflight.refuse_oversized(schedule.timeline, sink, self.target)
-        if not self._is_resuming:  # opening took time, and a shifted first event is to be now
-            self._retiming = begin_retiming(schedule)
-        rewriter, position = Rewriter(schedule, self._retiming), None
-        if sink.existing and (sink.existing.count or self._is_resuming):
-            position = max(sink.existing.count + (checkpoint.skipped if checkpoint else 0), 0)
-            preflight.refuse_foreign_output(rewriter, sink.existing, position, self.target)
-            if position < self._start:  # what the file has lost is played again
-                self._seconds_before *= position / self._start
-            self._start = position
+        if not start.is_resuming:  # opening took time, and a shifted first event is to be now
+            start = replace(start, retiming=begin_retiming(schedule))
+        rewriter = Rewriter(schedule, start.retiming)
+        if sink.existing:
+            start = start.after(sink.existing, rewriter, self.target.address)
+        is_moved = (start.position, start.skipped) != (self._start.position, self._start.skipped)
+        moved_to = start.cursor(schedule) if is_moved else None
         with self._handover:
             if self._abandon.is_set():
                 raise Abandoned
-            if checkpoint and self._store:
-                self._checkpoint = with_changes(
-                    checkpoint, retiming=self._retiming, position=self._start
-                )
+            if self._checkpoint and self._store:
+                self._checkpoint = start.noted_in(self._checkpoint)
                 self._store.save(self._checkpoint.to_json())
-            self._sink, self._began = sink, self._timer.now()
-            began, ramp = self._began - self._seconds_before, options.ramp or 0.0
+            self._sink, self._start, self._began = sink, start, self._timer.now()
+            rate, ramp = options.max_rate, options.ramp or 0.0
             self._delivery = Delivery(
                 sink,
                 len(schedule.timeline.catalogue.streams),
                 self._retrier,
                 self._timer,
-                RateCap(options.max_rate, ramp, began) if options.max_rate else None,
+                RateCap(rate, ramp, self._began, start.seconds) if rate else None,
                 self._player.delivery_changed,
             )
-        seconds = (options.duration or math.inf) - self._seconds_before
-        self._player.attach(Output(self._delivery, rewriter, position, seconds))
+        self._player.attach(
+            Output(self._delivery, rewriter, moved_to, start.seconds_left(schedule))
+        )
         self._open.set()
 
     def _stop(self) -> None:
@@ -284,27 +267,27 @@ class Playback:
             close_sink(sink)
 
     def _final_report(self) -> Report:
-        schedule, status = self.schedule, self.status()
+        schedule, start, status = self.schedule, self._start, self.status()
         outcome: Outcome = "finished" if status.state == "ended" else "stopped"
-        if self._is_finished and not self._failure:
+        if start.is_at_end(schedule) and not self._failure:
             outcome = "already finished" if schedule.end else "empty"
         report = replace(
             blank_report(schedule, self.target.address, outcome),
-            resumed_at=self._start,
+            resumed_at=start.position,
             position=status.acknowledged,
             retries=status.retries,
-            receipt=Receipt(self._retiming, status.acknowledged, self._opened_at, time.time()),
+            receipt=Receipt(start.retiming, status.acknowledged, start.began, time.time()),
         )
-        if self._delivery is None or self._is_finished:
+        if self._delivery is None or start.is_at_end(schedule):
             return report
         tally, seconds = self._delivery.tally, self._ended - self._began
-        report = replace(
+        is_comparable = not self._player.is_steered
+        return replace(
             report,
             streams=dict(zip(schedule.timeline.catalogue.names, tally.per_stream(), strict=True)),
             seconds=seconds,
             lateness=tally.lateness(),
+            throughput=throughput_of(schedule, start, self._delivery, seconds)
+            if is_comparable
+            else None,
         )
-        if self._player.is_steered:
-            return report
-        played = self._seconds_before, self._seconds_before + seconds
-        return replace(report, throughput=throughput_of(schedule, self._start, tally, played))

@@ -24,7 +24,7 @@ class Output(NamedTuple):
 
     delivery: Delivery
     rewriter: Rewriter
-    position: int | None  # where the target itself says that it goes on
+    start: Cursor | None  # where the target itself says that it goes on
     seconds: float  # that are left to play
 
 
@@ -40,14 +40,15 @@ class Player:
 
     def __init__(self, schedule: Schedule, timer: Timer, start: Cursor) -> None:
         self._schedule, self._timer = schedule, timer
-        self._position, self._end, self._clock = start.position, start.end, start.clock
-        self._skipped, self._command, self._deadline = start.skipped, start.command, math.inf
+        self._go_to(start)
+        self._end, self._clock = start.end, start.clock
+        self._command, self._deadline = start.command, math.inf
         self._muted: tuple[str, ...] = ()
         self._ahead: Batch | None = None  # read, and next to play
         self._output: Output | None = None
         self._follows = False  # an outside clock, whose pause still lets out what it has passed
         self._awaits_delivery = self._is_stopped = False
-        self._last_jump = 0  # the number of the last seek that must be saved before play goes on
+        self._seek_to_save = 0  # its number. Play goes on once it is saved
         self._wake = threading.Event()
         self.cursor, self.is_steered = start, False
         self._orders: deque[Order] = deque()
@@ -57,8 +58,8 @@ class Player:
 
     def order(self, order: Order) -> None:
         self._orders.append(order)
-        # A stop does not wait behind an order that waits for the target.
-        self._is_told_to_stop |= isinstance(order.command, commands.Stop)
+        if isinstance(order.command, commands.Stop):
+            self._is_told_to_stop = True  # so as not to wait behind one that waits for the target
         self._wake.set()
 
     def attach(self, output: Output) -> None:
@@ -71,7 +72,7 @@ class Player:
 
     @property
     def wants_saving(self) -> bool:
-        return self._last_jump > self._saved_command
+        return self._seek_to_save > self._saved_command
 
     def delivery_changed(self, *, has_failed: bool) -> None:
         if self._awaits_delivery or has_failed:
@@ -96,13 +97,17 @@ class Player:
             order.on_done()
         self._orders.clear()
 
+    def _go_to(self, start: Cursor) -> None:
+        self._position, self._skipped = start.position, start.skipped
+        self._last_seek = start.last_seek
+
     def _take_output(self) -> None:
         if self._output or not (output := self._offered):
             return
         self._output, self._ahead = output, None
-        if output.position is not None and output.position != self._position:
-            self._position = output.position
-            self._anchor(self._next_offset() if self._position else 0.0)
+        if output.start:
+            self._go_to(output.start)
+            self._anchor(output.start.clock.offset)
         self._next_offset()  # reads ahead, before the clock runs
         self._clock = replace(self._clock, time=self._timer.now())
         self._deadline = self._clock.time + output.seconds
@@ -115,7 +120,7 @@ class Player:
                 self._obey(command)
                 self._command = number or self._command
                 if number and isinstance(command, commands.Seek):
-                    self._last_jump = number
+                    self._seek_to_save = number
             self._publish()
             on_done()
         self._is_stopped |= is_told_to_stop
@@ -166,6 +171,8 @@ class Player:
         offset = passes * schedule.period + min(max(seek.offset or 0.0, 0.0), schedule.length)
         wanted = schedule.position_at(offset) if seek.index is None else passes * count + seek.index
         position = max(0, min(wanted, self._end))
+        left, reached = self._last_seek  # seeks with no event between them count as one
+        self._last_seek = left if self._position == reached else self._position, position
         self._skipped += position - self._position
         self._position, self._ahead = position, None
         # Looking back at a finished play must not set it going again.
@@ -198,6 +205,7 @@ class Player:
             self._clock,
             self._deadline,
             self._skipped,
+            self._last_seek,
             self._command,
             self._muted,
             self._is_stopped,

@@ -4,8 +4,7 @@ from playhead.core.batch import emit_time
 from playhead.core.errors import BadInput, Setting
 from playhead.order import Timeline
 from playhead.order.schedule import ENDLESS, Schedule
-from playhead.shape.rewriter import Rewriter
-from playhead.targets.base import ExistingOutput, Sink, Target
+from playhead.targets.base import Sink, Target
 
 
 def refuse_flood(schedule: Schedule, target: Target) -> None:
@@ -37,19 +36,3 @@ def refuse_oversized(timeline: Timeline, sink: Sink, target: Target) -> None:
                 f"{place}: this event is {size:,} bytes, and {target.address} takes at most "
                 f"{limit:,}.\nNothing was sent. Shorten it, or leave it out with a window."
             )
-
-
-def refuse_foreign_output(
-    rewriter: Rewriter, existing: ExistingOutput, position: int, target: Target
-) -> None:
-    """A sink that tells what it holds must end with the event before the position."""
-    if not existing.count:
-        return
-    if position > 0:
-        last = rewriter.read(position - 1, position)
-        if last.event_ids()[0].as_py() in existing.last_event:
-            return
-    raise BadInput(
-        f"{target.address} does not hold what this checkpoint wrote, so it is left as it is. "
-        "Move it away to have it written again."
-    )

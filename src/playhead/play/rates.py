@@ -3,6 +3,8 @@
 import math
 from collections import deque
 
+from playhead.core.columns import Numbers
+
 # A timer that wakes this late may still make up for it.
 _SLACK_SECONDS = 0.005
 # Above this rate, the delay of an ordinary send would cost a share of every second. There, events
@@ -37,15 +39,15 @@ class RateCap:
     """Spaces events evenly, and counts each until a second after the target took it.
 
     The second rule holds the cap where it matters, at the target, when a stall ends. During a
-    ramp, which began at `began`, the time in which events are spaced runs slow.
+    ramp, the time in which events are spaced runs slow. Earlier runs have `played` some of it.
     """
 
-    def __init__(self, rate: float, ramp: float, began: float) -> None:
-        self._rate, self._most, self._ramp, self._began = rate, math.ceil(rate), ramp, began
+    def __init__(self, rate: float, ramp: float, now: float, played: float) -> None:
+        self._rate, self._most, self._ramp, self._began = rate, math.ceil(rate), ramp, now - played
         is_exact = rate <= _EXACT_RATE
         self._slack = _SLACK_SECONDS if is_exact else _FAST_SLACK_SECONDS
         self._group = 0.0 if is_exact else _GROUP_SECONDS
-        self._next_slot = -math.inf
+        self._next_slot, self._planned_slot = -math.inf, at_full_rate(played, ramp)
         self._acknowledged = Recent(self._most / rate - (0 if is_exact else self._slack))
 
     def allowance(self, now: float, unacknowledged: int) -> tuple[int, float]:
@@ -60,8 +62,19 @@ class RateCap:
             self._next_slot = slot - self._slack * (self._next_slot > -math.inf)
         return min(free, int((slot - self._next_slot) * self._rate) + 1), now
 
-    def spend(self, count: int) -> None:
-        self._next_slot += count / self._rate
+    def spend(self, due: Numbers) -> None:
+        """`due` has the time on the timer for each event that goes, or NaN."""
+        self._next_slot += len(due) / self._rate
+        self._planned_slot += len(due) / self._rate
+        if (last := float(due[-1])) > self._began:
+            self._planned_slot = max(
+                self._planned_slot, at_full_rate(last - self._began, self._ramp)
+            )
+
+    @property
+    def planned_seconds(self) -> float:
+        """Of play until the last event, had only the pace and this cap held it back."""
+        return self._seconds_to(self._planned_slot)
 
     def acknowledge(self, now: float, count: int) -> None:
         self._acknowledged.add(now, count)

@@ -24,6 +24,7 @@ class Cursor(NamedTuple):
     clock: Clock
     deadline: float = math.inf  # on the timer, from the option `duration`
     skipped: int = 0  # positions that were passed over, less the events that were sent twice
+    last_seek: tuple[int, int] = (0, 0)  # the positions that it left and reached
     command: int = 0  # the number of the last numbered command that was obeyed
     muted: tuple[str, ...] = ()
     is_stopped: bool = False

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from playhead.order.schedule import Schedule
+from playhead.play.delivery import Delivery
 from playhead.play.rates import at_full_rate
-from playhead.play.tally import Tally
+from playhead.play.start import Start
 
 # A play is on time within this share, and the time that its last send takes.
 _TOLERANCE, _LAST_SEND_SECONDS = 0.01, 0.1
@@ -22,25 +23,32 @@ class Throughput:
 
 
 def throughput_of(
-    schedule: Schedule, start: int, tally: Tally, played: tuple[float, float]
+    schedule: Schedule, start: Start, delivery: Delivery, seconds: float
 ) -> Throughput | None:
-    """`played` has the seconds of play at which this run began and ended. None: no rate was set."""
-    options, count = schedule.options, tally.sent
-    paced = 0.0
-    if schedule.speed and count:
-        first = schedule.offset_at(start) if start else 0.0
-        paced = (schedule.offset_at(start + count - 1) - first) / schedule.speed
-        if played[1] >= (options.duration or math.inf):  # it ended in a silence, or behind
-            paced = min((schedule.offset_at(start + count) - first) / schedule.speed, played[1])
-    seconds, capped = played[1] - played[0], count / (options.max_rate or math.inf)
-    if capped > paced:
-        ramp = options.ramp or 0.0
-        seconds = at_full_rate(played[1], ramp) - at_full_rate(played[0], ramp)
-    if count < 2 or not (planned := max(paced, capped)) or seconds <= 0:
+    """Of a run that took these seconds. None where no rate was asked for."""
+    options, tally, count = schedule.options, delivery.tally, delivery.tally.sent
+    planned = _paced_seconds(schedule, start, count, seconds)
+    if cap := delivery.cap:
+        is_the_limit = count / (options.max_rate or math.inf) > planned
+        ramp = (options.ramp or 0.0) * is_the_limit
+        began = at_full_rate(start.seconds, ramp)
+        planned = max(planned, at_full_rate(cap.planned_seconds, ramp) - began)
+        seconds = at_full_rate(start.seconds + seconds, ramp) - began
+    if count < 2 or not planned or seconds <= 0:
         return None
-    asked, reached = count / planned, count / max(seconds, planned)
+    asked, reached = round(count / planned, 6), count / max(seconds, planned)
     if seconds <= planned * (1 + _TOLERANCE) + _LAST_SEND_SECONDS:
         return Throughput(asked, reached, None)
     # A lane that is held back by its target spends its time waiting, and not computing.
     is_waiting = max(tally.waited.values()) > min(0.8 * (seconds - planned), 0.6 * seconds)
     return Throughput(asked, reached, "target" if is_waiting else "playhead")
+
+
+def _paced_seconds(schedule: Schedule, start: Start, count: int, seconds: float) -> float:
+    if not (schedule.speed and count):
+        return 0.0
+    first = schedule.offset_at(start.position) if start.position else 0.0
+    # A play that its duration ends is on time as long as the next event is not due.
+    is_cut_short = seconds >= start.seconds_left(schedule)
+    last = schedule.offset_at(start.position + count - (not is_cut_short))
+    return min((last - first) / schedule.speed, seconds if is_cut_short else math.inf)
