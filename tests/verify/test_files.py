@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playhead import api
+from playhead.targets.file.reader import FileReader
+from playhead.targets.reader import Fetched
 from playhead.verify import expected
 from tests.engine.support import at, ndjson, with_fixtures, write
 
@@ -133,3 +135,35 @@ def test_a_shaped_replay_verifies_with_its_shape_alone(tmp_path, target, monkeyp
     verdict = api.verify(options_for(tmp_path, **shape), target)
     assert counts(verdict) == {"found": 120, "repeats": sent - 120}
     assert not api.verify(options_for(tmp_path, **shape | {"set": ["env=u"]}), target).ok
+
+
+def test_no_hint_is_given_that_a_duration_would_defeat(tmp_path, target):
+    with pytest.raises(api.BadInput, match=r"--checkpoint\.$"):
+        api.verify(options_for(tmp_path, duration="1s", passes=2), target)
+
+
+def test_an_empty_window_is_not_called_verified(tmp_path, target):
+    verdict = api.verify(options_for(tmp_path, start="2030-01-01"), target)
+    assert str(verdict) == "Nothing to verify: this replay of trial has no events."
+
+
+def test_the_first_faults_are_named_in_the_order_of_play(tmp_path, output, target, monkeypatch):
+    monkeypatch.setattr(expected, "_BLOCK_ROWS", 3)
+    output.write_text("")
+    places = [it.place for it in api.verify(options_for(tmp_path), target).faults]
+    assert places == [f"{name}.ndjson:{line}" for line in range(1, 6) for name in "ab"]
+
+
+def test_a_long_read_outlasts_more_failures_than_one_budget_allows(tmp_path, target, monkeypatch):
+    def read(self, start, stop):
+        [(partition, offset)] = start.items()
+        whole = next(read_well(self, {partition: 0}, stop))
+        if rows := [n for n, it in enumerate(whole.offsets) if it >= offset][:5]:
+            parts = list(vars(whole).values())[1:]
+            yield Fetched(partition, *([part[row] for row in rows] for part in parts))
+            raise api.PassingError("the connection dropped")
+
+    options, read_well = options_for(tmp_path, retry_budget="10ms"), FileReader.read
+    api.replay(options, target)
+    monkeypatch.setattr(FileReader, "read", read)
+    assert counts(api.verify(options, target)) == {"found": 40}

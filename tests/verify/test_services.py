@@ -90,6 +90,24 @@ def test_a_message_is_compared_with_its_key_and_headers(broker, tmp_path, change
     assert counts(api.verify(replay, kafka(broker, topic="changed"))) == {"altered": 1}
 
 
+@pytest.mark.parametrize("form", ["records", "messages"])
+def test_events_with_an_empty_key_or_none_are_in_order_by_stream(hub, broker, tmp_path, form):
+    def entry(topic, n):
+        key = ["", None, "k", "é"][n % 4]
+        if form == "records":
+            return {"timestamp": 1742275800 + n, "k": key}
+        place = {"topic": topic, "partition": 0, "offset": n, "broker": 1, "tstype": "create"}
+        return place | {"ts": 1742275800000 + n, "key": key, "payload": [None, "", "x"][n % 3]}
+
+    files = {f"{it}.ndjson": ndjson(entry(it, n) for n in range(12)) for it in "abcdef"}
+    broker.create_topic("all", 8)
+    key = "k" if form == "records" else ""
+    replay = api.ReplayOptions(scenario=str(write(tmp_path / "s", files)), key=key)
+    for target in (eventhub(hub), kafka(broker, topic="all")):
+        api.replay(replay, target)
+        assert counts(api.verify(replay, target)) == {"found": 72}
+
+
 def test_only_the_part_that_can_hold_the_replay_is_read(broker, tmp_path):
     broker.create_topic("all", 2)
     day_ago = int(time.time() - 86_400) * 1000

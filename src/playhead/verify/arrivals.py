@@ -53,22 +53,20 @@ class Arrivals:
 
     def judged(self, *, may_have_expired: bool) -> Iterator[tuple[Numbers, Numbers, Numbers]]:
         """A block at a time: positions, their rows of `Expected`, and a `Finding` for each."""
-        last = np.zeros(0, _LAST)  # the latest event of each group that was found
-        for start, rows in self._expected.blocks():
-            positions = start + np.flatnonzero(~rows["is_repeat"])
-            rows, findings = rows[positions - start], self._findings[positions]
-            events = np.empty(len(rows), _LAST)
-            events["group"], events["partition"] = rows["group"], self._partition[positions]
-            events["arrival"] = self._arrival[positions]
-            before, last = _predecessors(last, events)
-            follows = before["arrival"] > 0
-            is_astray = (events["arrival"] < before["arrival"]) | (
-                follows & (events["partition"] != before["partition"])
-            )
-            findings[is_astray & (findings == Finding.FOUND)] = Finding.OUT_OF_ORDER
-            if may_have_expired:  # retention takes the oldest, so not one that follows another
-                findings[~follows & (findings == Finding.MISSING)] = Finding.CANNOT_TELL
-            yield positions, rows, findings
+        for share in self._expected.shares():
+            last = np.zeros(0, _LAST)  # the latest event of each group that was found
+            for positions, rows in share:
+                findings, events = self._findings[positions], np.empty(len(rows), _LAST)
+                events["group"], events["partition"] = rows["group"], self._partition[positions]
+                events["arrival"] = self._arrival[positions]
+                before, last = _predecessors(last, events)
+                follows = before["arrival"] > 0
+                is_astray = events["arrival"] < before["arrival"]
+                is_astray |= follows & (events["partition"] != before["partition"])
+                findings[is_astray & (findings == Finding.FOUND)] = Finding.OUT_OF_ORDER
+                if may_have_expired:  # retention takes the oldest, so not one that follows another
+                    findings[~follows & (findings == Finding.MISSING)] = Finding.CANNOT_TELL
+                yield positions, rows, findings
 
 
 def _predecessors(last: Numbers, events: Numbers) -> tuple[Numbers, Numbers]:

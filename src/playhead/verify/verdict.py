@@ -53,6 +53,8 @@ class Verdict(Counts):
     @property
     def headline(self) -> str:
         events = f"{counted(self.expected, 'event')} of {self.scenario}"
+        if not self.expected:
+            return f"Nothing to verify: this replay of {self.scenario} has no events."
         if self.ok:
             return f"Verified: {self.target} has all {events}, unchanged and in order."
         faults = [f"{n:,} {it.replace('_', ' ')}" for it in _FAULTS if (n := getattr(self, it))]
@@ -61,7 +63,7 @@ class Verdict(Counts):
     def details(self) -> dict[str, str]:
         """Labelled lines for people, without the ones that say nothing."""
         lines = {
-            "Found": f"{self.found:,} of {self.expected:,}",
+            "Found": self.expected and f"{self.found:,} of {self.expected:,}",
             "Expired": self.cannot_tell
             and f"{self.cannot_tell:,} may be older than the target keeps, or may never have come",
             "Repeats": self.repeats and f"{self.repeats:,}, which consumers can drop by _event_id",
