@@ -9,6 +9,7 @@ from prefect.states import Completed
 from pydantic import Field
 
 from playhead import stages, tasks
+from playhead.backfill.attempts import Attempt, attempts_of
 from playhead.backfill.ledger import Ledger
 from playhead.backfill.options import BackfillOptions
 from playhead.backfill.plan import Plan, grid_of
@@ -21,7 +22,8 @@ from playhead.deployments.destinations import BlockChoice, destination_of
 from playhead.deployments.run_controls import RunProgress, write_progress
 from playhead.deployments.run_names import rename, run_name
 from playhead.flows import backfill_report as report
-from playhead.flows.backfill_children import Attempt, Children
+from playhead.flows.backfill_children import Children
+from playhead.flows.backfill_slices import SliceSender
 from playhead.flows.from_options import flow_from
 from playhead.flows.playing import MaskKeyChoice, replay_options
 from playhead.read.outputs import refuse_outputs_in_scenario
@@ -64,9 +66,9 @@ def backfill(form: BackfillForm, watcher: RunWatcher) -> State[Any]:
     if not form.dry_run:
         ledger.keep_decisions(loaded.decisions)
         ledger.add(plan.migrated())
-        children = Children(plan, ledger, form, job)
-        children.run()
-        attempts = children.attempts
+        if attempts := attempts_of(plan, form):
+            sender = SliceSender(plan, ledger, form, job)
+            Children(scenario.id, sender, job).run(attempts, form.parallel)
     headline = report.headline(plan, standings, attempts, target.address)
     notes = report.remarks(plan, standings, loaded.unfinished, holds_back=not form.end)
     leave_page(run, "backfill-report", headline, report.page(notes, standings, attempts or []))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from playhead.backfill.attempts import Attempt
 from playhead.backfill.plan import Plan, Standing
 from playhead.core.errors import as_field
 from playhead.core.text import counted, iso_time, listing
 from playhead.core.times.time_format import LATEST, SECOND
-from playhead.flows.backfill_children import Attempt
 from playhead.tasks.markdown import plain, table
 
 
@@ -22,13 +22,13 @@ def headline(
         when = f", the last of them at {iso_time(last * SECOND)}" if last else " earlier"
         return f"Nothing to send: {target} acknowledged the {in_range} of the range{when}."
     if attempts is None:
-        events = counted(sum(len(it.of(plan.timeline)) for it in plan.to_send), "event")
+        events = counted(sum(map(plan.events_in, plan.to_send)), "event")
         return f"Dry run: {events} in {counted(len(plan.to_send), 'slice')} are due to {target}."
-    sent = [it for it in attempts if it.state.startswith("Sent")]
+    sent = [it for it in attempts if it.is_sent]
     events = counted(sum(it.events for it in sent), "event")
-    addresses = list(dict.fromkeys(it.target.address for it in sent)) or [target]
+    addresses = list(dict.fromkeys(it.address for it in sent)) or [target]
     text = f"Sent {events} in {counted(len(sent), 'slice')} to {listing(addresses, 3)}."
-    if verified := sum("erified" in it.state for it in attempts):
+    if verified := sum(it.is_verified for it in attempts):
         text += f" Read back and verified: {counted(verified, 'slice')}."
     if left := sum(not it.is_delivered for it in attempts):
         text += f" Still to send: {counted(left, 'slice')}."
@@ -73,7 +73,7 @@ def page(notes: Sequence[str], standings: Sequence[Standing], attempts: Sequence
             it.slice,
             it.events,
             it.state,
-            it.error.worded(as_field) if it.error else it.target.address,
+            it.error.worded(as_field) if it.error else it.address,
         )
         for it in sorted(attempts, key=lambda it: it.is_delivered)
     ]

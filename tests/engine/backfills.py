@@ -33,7 +33,7 @@ class Nights:
         self.ledger.keep_decisions(self.loaded.decisions)
         self.ledger.add(plan.migrated())
         for piece in plan.to_send:
-            receipt = api.send(plan.schedule_of(piece), target_of(sink, self.name)).receipt
+            receipt = api.send(api.pace(plan.window_of(piece)), target_of(sink, self.name)).receipt
             self.ledger.add(plan.entries_for(piece, receipt.began, receipt.ended, False))
         return sink.lines
 

@@ -176,6 +176,38 @@ def test_a_copy_beside_its_original_is_a_new_stream(scenario, night):
     assert night(scenario({"a.ndjson": of_days(0), "b.ndjson": of_days(0)}), "_stream") == ["b"] * 2
 
 
+def test_a_stream_that_was_recorded_twice_stands_for_one_copy_of_it(scenario, night):
+    for force in (False, True):
+        night(scenario({"a.ndjson": of_days(0)}), force=force)
+    assert night(scenario({"b.ndjson": of_days(0), "c.ndjson": of_days(0)})) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"copies": 3, "vary": ["d"]},
+        {"copies": 2, "late": "40%:30h", "duplicate": "30%"},
+        {"mask": ["k"], "where": ["n>3"], "set": ["e=1"], "drop": ["d"], "rename_stream": ["a=z"]},
+    ],
+)
+def test_a_shaped_backfill_delivers_the_bytes_and_ids_of_one_replay(
+    scenario, night, shape, monkeypatch
+):
+    monkeypatch.setenv("PLAYHEAD_MASK_KEY", "k" * 32)
+    rows = [{"timestamp": at(n // 2 * 9000), "n": n, "k": f"k{n % 5}", "d": n} for n in range(80)]
+    folder = scenario({"a.ndjson": ndjson(rows[::2] + rows[:9]), "b.ndjson": ndjson(rows[1:40:2])})
+    sent = night.lines(folder, key="k", end=at(1.5 * DAY), **shape)
+    sent += night.lines(folder, key="k", slice_length="5h", **shape)
+    assert unstamped(sent) == unstamped(replay_lines(folder, key="k", **shape))
+
+
+@pytest.mark.parametrize("shape", [{"copies": 2}, {"rename_stream": ["x=y"]}])
+def test_a_shape_that_no_slice_could_have_is_refused_by_the_plan(scenario, night, shape):
+    with pytest.raises(BadInput) as refusal:
+        night.plan(scenario({"a.ndjson": of_days(0)}), **shape)
+    assert refusal.value.option in shape
+
+
 def test_a_compacted_delta_table_sends_nothing(tmp_path, night):
     from deltalake import DeltaTable, write_deltalake
 

@@ -32,11 +32,9 @@ def digests_of(timeline: Timeline) -> Digests:
 def delivered_streams(timeline: Timeline, delivered: Iterable[Digests]) -> set[str]:
     """The streams with nothing new. `delivered` has all that was recorded for this very range."""
     now = {stream: list(files.values()) for stream, files in timeline.file_digests().items()}
-    stored = [
-        (stream, [int(part, 16) for part in text.split()])
-        for digests in delivered
-        for stream, text in digests.items()
-    ]
+    # What was recorded twice, as when it was read back later, still stands for one stream only.
+    texts = dict.fromkeys(pair for digests in delivered for pair in digests.items())
+    stored = [(stream, [int(part, 16) for part in text.split()]) for stream, text in texts]
     same = {name for name, parts in stored if name in now and _is_within(now[name], parts)}
     # What a stream still has itself cannot stand for a copy of it under another name.
     return same | _renamed(

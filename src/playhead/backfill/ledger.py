@@ -176,7 +176,7 @@ class Ledger:
         except msgspec.ValidationError as error:
             raise BadInput(
                 f"The Prefect variable {name} is no backfill record ({error}). "
-                "Delete it to have its slices sent again."
+                "Delete it to have its slices, and all that were recorded later, sent again."
             ) from None
 
 

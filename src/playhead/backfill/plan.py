@@ -1,20 +1,19 @@
 """Compares a recording with the record, and says how each slice of the range stands."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from playhead import stages
-from playhead.backfill.ledger import Entry, Ledger, Sending
+from playhead.backfill.ledger import Entry, Ledger, Sending, mark_of
 from playhead.backfill.options import DAY, SliceOptions
 from playhead.backfill.slicing import Grid, Slice, missing_slices, slices_with_events
 from playhead.core.errors import BadInput
+from playhead.core.text import iso_time
 from playhead.core.times.durations import parse_duration
 from playhead.order import Window
-from playhead.order.schedule import Schedule
-from playhead.shape.views import shape_mark
+from playhead.shape.views import shape_mark, shaped
 
 State = Literal["delivered", "changed", "missing", "unverified", "empty"]
 
@@ -38,7 +37,7 @@ def grid_of(options: SliceOptions) -> Grid:
 
 class Plan:
     """`to_send` has what the target lacks, in order. With `verify`, also what was never read back:
-    those slices are in `acknowledged`, and are looked for before they are sent again.
+    those slices are looked for before they are sent again.
     """
 
     def __init__(self, window: Window, ledger: Ledger, options: SliceOptions) -> None:
@@ -48,21 +47,22 @@ class Plan:
                 "messages that count from the start of play have no days.", option="scenario"
             )
         assert window.end is not None
-        self._grid, self.shape = grid_of(options), shape_mark(timeline.catalogue)
+        shaped(window, timeline.catalogue.options)  # refuses here what every slice would
+        self._grid, self._shape = grid_of(options), shape_mark(timeline.catalogue)
         first = self._grid.around(timeline.first)[0] if window.start is None else window.start
         self.start, self.end = min(first, window.end) if timeline else window.end, window.end
-        self._recorded = ledger.entries()
+        self._ledger, self._recorded = ledger, ledger.entries()
         self._entries = [
             entry
             for entry in self._recorded
-            if not options.force and (entry.sending or Sending()).shape == self.shape
+            if not options.force and (entry.sending or Sending()).shape == self._shape
         ]
         self._lacking = self.to_send = self._missing([it.slice for it in self._entries])
-        self.acknowledged: list[Slice] = []
+        self._unverified: list[Slice] = []
         if options.verify:
             verified = [it.slice for it in self._entries if it.sending and it.sending.is_verified]
-            self.acknowledged = self._missing(verified + self._lacking)
-            self.to_send = sorted(self._lacking + self.acknowledged, key=lambda it: it.start)
+            self._unverified = self._missing(verified + self._lacking)
+            self.to_send = sorted(self._lacking + self._unverified, key=lambda it: it.start)
 
     def _missing(self, delivered: Sequence[Slice]) -> list[Slice]:
         return missing_slices(self.timeline, delivered, self.start, self.end, self._grid)
@@ -70,12 +70,30 @@ class Plan:
     def window_of(self, piece: Slice) -> Window:
         return Window(self.timeline.only(piece.digests), piece.start, piece.end)
 
-    def schedule_of(self, piece: Slice) -> Schedule:
-        return stages.pace(self.window_of(piece))
+    def events_in(self, piece: Slice) -> int:
+        return piece.events * self.timeline.catalogue.options.copies
+
+    def checkpoint_of(self, window: Window, begun: Collection[str], forced_by: object) -> str:
+        """The name under which any run of these very events resumes. `begun` has those in use."""
+        assert window.start is not None
+        assert window.end is not None
+        bounds, key = (
+            (iso_time(window.start), iso_time(window.end)),
+            self.timeline.catalogue.options.key,
+        )
+
+        def name(record: str, fingerprint: str) -> str:
+            return f"slice-{mark_of([[record, key, forced_by], *bounds, fingerprint])}"
+
+        if begun and not self._shape:
+            older = name(self._ledger.name_in_version_1, window.timeline.as_released().fingerprint)
+            if older in begun:
+                return older
+        return name(self._ledger.generation + self._shape, window.timeline.fingerprint)
 
     def entries_for(self, piece: Slice, began: float, ended: float, verified: bool) -> list[Entry]:
         """One for each day of a long slice, so that its old days can be deleted one by one."""
-        sending = Sending(int(began), int(ended) + bool(ended), verified, self.shape)
+        sending = Sending(int(began), int(ended) + bool(ended), verified, self._shape)
         days = [piece]
         if self._grid.length > DAY:
             grid = Grid(DAY, self._grid.zone)
@@ -89,8 +107,11 @@ class Plan:
         known = [entry.slice for entry in self._entries if entry.sending] + self._lacking
         return [it for piece in self._missing(known) for it in self.entries_for(piece, 0, 0, False)]
 
-    def sent_between(self, piece: Slice) -> tuple[int, int]:
-        """When an acknowledged slice was sent, or zeros if that is not known."""
+    def sent_between(self, piece: Slice) -> tuple[int, int] | None:
+        """When a slice that is only unverified was sent, with zeros if that is not known."""
+        nearest = bisect_left(self._unverified, piece.start, key=lambda it: it.start)
+        if piece not in self._unverified[nearest : nearest + 1]:
+            return None
         sendings = [
             entry.sending or Sending()
             for entry in self._entries
@@ -100,7 +121,7 @@ class Plan:
 
     def standings(self) -> list[Standing]:
         lacking = {self._grid.around(it.start)[0] for it in self._lacking}
-        unverified = {self._grid.around(it.start)[0] for it in self.acknowledged}
+        unverified = {self._grid.around(it.start)[0] for it in self._unverified}
         bounds = list(self._bounds())
         ends, sent = [end for _, end, _ in bounds], dict[int, int]()
         for entry in self._recorded:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -22,6 +22,7 @@ class Slice:
     start: int
     end: int
     digests: Digests
+    events: int = field(default=0, compare=False)  # the record does not keep it
 
     def of(self, timeline: Timeline) -> Timeline:
         return timeline.between(self.start, self.end).only(self.digests)
@@ -90,8 +91,8 @@ def slices_with_events(timeline: Timeline, start: int, end: int, grid: Grid) -> 
     while timeline and moment <= timeline.last:
         low, high = grid.around(moment)
         low, high = max(low, start), min(high, end)
-        if digests := digests_of(timeline.between(low, high)):
-            yield Slice(low, high, digests)
+        if events := timeline.between(low, high):
+            yield Slice(low, high, digests_of(events), len(events))
             moment = high
         else:
             moment = timeline.between(high, end).first
