@@ -4,14 +4,16 @@ import contextvars
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
+from uuid import uuid4
 
 from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
-from prefect.client.schemas.objects import State
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
+from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Completed, Crashed
 
 from playhead import tasks
@@ -83,6 +85,8 @@ class Children:
         self._watcher.check()
         start, end = iso_time(group[0].slice.start), iso_time(group[-1].slice.end)
         name = run_name(*self._names, start, end)
+        # Or a resumed backfill's first child would be taken for its first one before the pause.
+        backfill_slice.__qualname__ += f"_{uuid4().hex}"
         # Prefect takes a name for a template, unless a function gives it.
         child = Flow(backfill_slice, flow_run_name=lambda: name, persist_result=False)
         state = child(start, end, len(group), return_state=True)
@@ -100,7 +104,7 @@ class Children:
                     self._failures_in_a_row = 0
                 except RunInterrupted:
                     attempt.state = "Cancelled"
-                    return Cancelled(message="Stopped. The next backfill goes on from here.")
+                    return _cancel(watcher.run)
                 except PlayheadError as error:
                     connection.close()
                     attempt.state, attempt.error = "Failed", error
@@ -111,3 +115,11 @@ class Children:
         if not group[-1].is_delivered:
             return Cancelled(message="Stopped, because other slices keep failing.")
         return Completed(message=f"Delivered {counted(len(group), 'slice')}.")
+
+
+def _cancel(child: FlowRun) -> State[Any]:
+    """Prefect does not store the state that a suspended flow's child returns."""
+    state: State[Any] = Cancelled(message="Stopped. The next backfill goes on from here.")
+    with suppress(ObjectNotFound):
+        retry_api(lambda client: client.set_flow_run_state(child.id, state, force=True))
+    return Cancelled(message=state.message)

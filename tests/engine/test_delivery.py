@@ -238,6 +238,22 @@ def test_a_file_resumes_from_a_seek_that_no_event_has_followed(scenario, store, 
     assert numbers(output) == [*range(6)]
 
 
+def test_what_was_read_before_a_source_failed_is_delivered_and_saved(scenario, store, monkeypatch):
+    def read(position, stop):
+        if position >= 6:
+            threading.Timer(0.05, gate.opened.set).start()
+            raise BadInput("was rewritten")
+        return read_well(position, position + 3)
+
+    schedule, gate = schedule_of(scenario({"a.ndjson": timed(*range(9))})), Gate(room=1)
+    read_well = schedule.read
+    monkeypatch.setattr(schedule, "read", read)
+    monkeypatch.setattr("playhead.play.playback._DRAIN_SECONDS", 60)
+    with pytest.raises(BadInput, match="was rewritten"):
+        api.send(schedule, target_of(gate), store=store)
+    assert json.loads(store.load())["position"] == len(gate.lines) == 6
+
+
 def test_a_long_wait_shows_when_the_next_event_is_due(scenario):
     schedule = schedule_of(scenario({"a.ndjson": timed(0, 7230)}), pace="realtime")
     with Playback(schedule, target_of(Memory())) as playback:

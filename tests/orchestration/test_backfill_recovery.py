@@ -54,13 +54,15 @@ def test_a_killed_backfill_is_retried_with_no_line_lost_or_doubled(stack, tmp_pa
 
 
 def test_small_slices_keep_the_rate_and_go_on_after_a_pause(stack, hub, hub_block, tmp_path):
-    folder = append(tmp_path / "sparse" / "ticks.ndjson", [n * DAY for n in range(30)])
+    seconds = [*range(9), *(n * DAY for n in range(1, 22))]  # a large slice, at this rate
+    folder = append(tmp_path / "sparse" / "ticks.ndjson", seconds)
     run = stack.start(BACKFILL, scenario=folder, target_block=hub_block, max_rate=4)
-    poll(lambda: len(hub.events) >= 2, 120)
+    poll(lambda: len(hub.events) >= 11, 120)
     stack.pause(run)
-    poll(lambda: children_of(stack, run) == ["CANCELLED"])
+    poll(lambda: children_of(stack, run) == ["CANCELLED", "COMPLETED"])
     assert len(hub.events) < 30
     stack.resume(run)
     assert stack.ended(run)["name"] == "Completed"
     assert numbers(hub) == [*range(30)]
     assert hub.events[-1].arrived - hub.events[0].arrived >= 29 / 4
+    assert children_of(stack, run) == ["CANCELLED", "COMPLETED", "COMPLETED"]

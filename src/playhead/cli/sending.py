@@ -46,10 +46,11 @@ def send_and_show(
 ) -> "Report":
     from playhead.play.checkpoint import CheckpointFile
     from playhead.stages import send
-    from playhead.verify import NotVerified, refuse_unreadable, verify
 
     options = given.build(DeliveryOptions)
     if options.verify:
+        from playhead.verify import NotVerified, refuse_unreadable, verify
+
         refuse_unreadable(target)
     _refuse_one_file_twice(options, target)
     for name in _OPENINGS:

@@ -188,6 +188,7 @@ class Playback:
             self._player.run(linger=self._linger)
         except BaseException as error:
             self._failure = self._failure or error
+            self._player.settle()
         finally:
             self._ended = self._timer.now()
             self._done.set()

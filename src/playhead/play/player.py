@@ -91,6 +91,16 @@ class Player:
             if (until := self._play_what_is_due(now)) > now:
                 self._timer.wait(self._wake, until)
 
+    def settle(self) -> None:
+        """After `run` has raised: what it handed over may still be acknowledged."""
+        self._is_stopped = self._awaits_delivery = True
+        self.cursor = self.cursor._replace(
+            position=self._position, skipped=self._skipped, is_stopped=True
+        )
+        while not self._is_over(self._timer.now(), linger=False):
+            self._timer.wait(self._wake, math.inf)
+            self._wake.clear()
+
     def drop_orders(self) -> None:
         """Answer those that came too late. Call it once `run` has returned."""
         for order in list(self._orders):
