@@ -1,6 +1,7 @@
 """What a backfill says that it found and did."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from playhead.backfill.attempts import Attempt
 from playhead.backfill.plan import Plan, Standing
@@ -40,8 +41,9 @@ def remarks(
 ) -> list[str]:
     """What was not sent, and why."""
     lines = []
-    if empty := [iso_time(it.start) for it in standings if it.state == "empty"]:
-        lines.append(f"Empty slices, by their start: {listing(empty, 10)}.")
+    runs = [list(run) for state, run in groupby(standings, lambda it: it.state) if state == "empty"]
+    if empty := [f"{iso_time(run[0].start)} to {iso_time(run[-1].end)}" for run in runs]:
+        lines.append(f"Empty slices: {listing(empty, 5)}.")
     if holds_back and (later := len(plan.timeline.between(plan.end, LATEST))):
         lines.append(
             f"Held back until their slice is over: {counted(later, 'event')} "

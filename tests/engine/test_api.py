@@ -61,3 +61,20 @@ def test_two_options_cannot_name_one_file(scenario, playhead, other):
     folder = scenario({"a.ndjson": timed(0)})
     done = playhead("replay", "--scenario", folder, "--target=file", "--output=out", other)
     assert (done.returncode, "is the file of --output too" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "seconds"), [({}, 3600), ({"passes": 2}, 9000), ({"retime": "wall"}, 0)]
+)
+def test_the_summary_says_how_far_shifted_times_ran_ahead(scenario, options, seconds):
+    folder = str(scenario({"a.ndjson": timed(0, 1800, 3600)}))
+    replay = api.ReplayOptions(scenario=folder, **{"retime": "shift"} | options)
+    report = api.replay(replay, target_of(Memory()))
+    assert report.seconds_ahead == pytest.approx(seconds, abs=60)
+    assert ("ahead of the clock. --retime wall" in str(report)) == bool(seconds)
+
+
+def test_a_report_can_go_to_a_pipe_and_is_written_once(scenario, playhead):
+    options = "--target=file", "--output=out", "--verify", "--report=/dev/stdout"
+    done = playhead("replay", "--scenario", scenario({"a.ndjson": timed(0)}), *options)
+    assert json.loads(done.stdout)["verify"]["ok"]

@@ -97,6 +97,7 @@ def test_the_command_lists_slices_and_counts_only_those_that_were_read_back(
 
     listed = stack.playhead(*command, "--dry-run").stdout.splitlines()
     assert [line.split()[3] for line in listed[:4]] == ["delivered", "changed", "empty", "missing"]
+    assert "Empty slices: 2025-03-03T00:00:00Z to 2025-03-04T00:00:00Z." in listed
     assert len(hub.events) == sent
 
     done = stack.playhead(*command, "--verify")

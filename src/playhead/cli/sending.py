@@ -74,15 +74,17 @@ def send_and_show(
         )
         raise
     on_report(report)
-    _write_files(options, schedule, report)
-    if options.verify:
-        verdict = verify(
-            schedule, target, report.receipt, sign_in=sign_in, on_events=progress.verifying
-        )
-        _write_report(options, report, verdict)
-        if not verdict.ok:
-            raise NotVerified(verdict)
-        say(verdict)
+    verdict = None
+    try:
+        if options.verify:
+            verdict = verify(
+                schedule, target, report.receipt, sign_in=sign_in, on_events=progress.verifying
+            )
+            if not verdict.ok:
+                raise NotVerified(verdict)
+            say(verdict)
+    finally:
+        _write_files(options, schedule, report, verdict)
     return report
 
 
@@ -106,24 +108,30 @@ def _refuse_unwritable(option: str, name: str) -> None:
                 file.seek(0)
                 head = file.read(64)
     except OSError as error:
-        raise BadInput(f"{name} cannot be written: {error.strerror}.", option=option) from None
+        raise _unwritable(option, name, error) from None
     if head and not re.match(_OPENINGS[option], head):
         raise BadInput(f"{name} holds something else. Name another file.", option=option)
 
 
-def _write_files(options: DeliveryOptions, schedule: "Schedule", report: "Report") -> None:
+def _write_files(
+    options: DeliveryOptions,
+    schedule: "Schedule",
+    report: "Report",
+    verdict: "Verdict | None" = None,
+) -> None:
     from playhead.shape.listing import write_disturbed
     from playhead.shape.rewriter import Rewriter
 
-    _write_report(options, report)
+    if options.report:
+        facts = report.as_json() | {"verify": verdict and verdict.as_json()}
+        try:
+            Path(options.report).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
+        except OSError as error:
+            raise _unwritable("report", options.report, error) from None
     if options.disturbed and (receipt := report.receipt):
         rewriter = Rewriter(schedule, receipt.retiming)
         write_disturbed(rewriter, receipt.position, Path(options.disturbed))
 
 
-def _write_report(
-    options: DeliveryOptions, report: "Report", verdict: "Verdict | None" = None
-) -> None:
-    if options.report:
-        facts = report.as_json() | {"verify": verdict and verdict.as_json()}
-        Path(options.report).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
+def _unwritable(option: str, name: str, error: OSError) -> BadInput:
+    return BadInput(f"{name} cannot be written: {error.strerror}.", option=option)

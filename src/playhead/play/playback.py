@@ -29,7 +29,7 @@ from playhead.play.connection import Connection, close_sink
 from playhead.play.delivery import Backlog, Delivery
 from playhead.play.player import Order, Output, Player
 from playhead.play.rates import RateCap
-from playhead.play.report import Outcome, Receipt, Report, blank_report
+from playhead.play.report import Outcome, Receipt, Report, report_of
 from playhead.play.retry import OPENING_BUDGET, Abandoned, Retrier
 from playhead.play.start import Start
 from playhead.play.status import Cursor, Status, status_of
@@ -72,7 +72,7 @@ class Playback:
         self._sink: Sink | None = None
         self._delivery: Delivery | None = None
         self._failure: BaseException | None = None
-        self._began = self._ended = self._timer.now()
+        self._connecting_since, self._ended = self._timer.now(), math.inf
         self._checkpoint: Checkpoint | None = None  # as it was last saved
         self._start, self._is_started = Start(begin_retiming(schedule)), False
         self.report: Report | None = None  # set by `close`, however the play ended
@@ -114,7 +114,11 @@ class Playback:
         return self._status_at(self._player.cursor)
 
     def _status_at(self, cursor: Cursor) -> Status:
-        backlog = self._delivery.backlog() if self._delivery else Backlog(owed_since=self._began)
+        backlog = (
+            self._delivery.backlog()
+            if self._delivery
+            else Backlog(owed_since=self._connecting_since)
+        )
         return status_of(cursor, backlog, self._retrier, self._timer.now())
 
     def wait(self, seconds: float | None = None) -> bool:
@@ -140,7 +144,6 @@ class Playback:
         cursor = self._player.cursor
         if cursor.clock.time == math.inf:
             return
-        until = self._ended if self._done.is_set() else self._timer.now()
         checkpoint = with_changes(
             self._checkpoint,
             position=self._status_at(cursor).acknowledged,
@@ -149,7 +152,7 @@ class Playback:
             command=cursor.command,
         )
         if checkpoint != self._checkpoint or self.schedule.options.duration:
-            seconds = round(self._start.seconds + until - self._began + 0.0005, 3)
+            seconds = round(self._start.seconds + self._seconds_played + 0.0005, 3)
             checkpoint = with_changes(checkpoint, seconds=seconds, ended=round(time.time(), 3))
             self._sink.sync()
             self._store.save(checkpoint.to_json())
@@ -181,6 +184,10 @@ class Playback:
         except Exception:
             if error is None:
                 raise
+
+    @property
+    def _seconds_played(self) -> float:
+        return max(min(self._ended, self._timer.now()) - self._player.began, 0.0)
 
     def _play(self) -> None:
         try:
@@ -228,14 +235,14 @@ class Playback:
             if self._checkpoint and self._store:
                 self._checkpoint = start.noted_in(self._checkpoint)
                 self._store.save(self._checkpoint.to_json())
-            self._sink, self._start, self._began = sink, start, self._timer.now()
+            self._sink, self._start = sink, start
             rate, ramp = options.max_rate, options.ramp or 0.0
             self._delivery = Delivery(
                 sink,
                 len(schedule.timeline.catalogue.streams),
                 self._retrier,
                 self._timer,
-                RateCap(rate, ramp, self._began, start.seconds) if rate else None,
+                RateCap(rate, ramp, self._timer.now(), start.seconds) if rate else None,
                 self._player.delivery_changed,
             )
         self._player.attach(
@@ -272,23 +279,17 @@ class Playback:
         outcome: Outcome = "finished" if status.state == "ended" else "stopped"
         if start.is_at_end(schedule) and not self._failure:
             outcome = "already finished" if schedule.end else "empty"
-        report = replace(
-            blank_report(schedule, self.target.address, outcome),
-            resumed_at=start.position,
-            position=status.acknowledged,
-            retries=status.retries,
-            receipt=Receipt(start.retiming, status.acknowledged, start.began, time.time()),
-        )
+        receipt = Receipt(start.retiming, status.acknowledged, start.began, time.time())
+        report = report_of(schedule, self.target.address, outcome, receipt)
+        report = replace(report, resumed_at=start.position, retries=status.retries)
         if self._delivery is None or start.is_at_end(schedule):
             return report
-        tally, seconds = self._delivery.tally, self._ended - self._began
-        is_comparable = not self._player.is_steered
+        tally, seconds = self._delivery.tally, self._seconds_played
+        rates = throughput_of(schedule, start, self._delivery, seconds)
         return replace(
             report,
             streams=dict(zip(schedule.timeline.catalogue.names, tally.per_stream(), strict=True)),
             seconds=seconds,
             lateness=tally.lateness(),
-            throughput=throughput_of(schedule, start, self._delivery, seconds)
-            if is_comparable
-            else None,
+            throughput=None if self._player.is_steered else rates,
         )

@@ -50,7 +50,7 @@ class Player:
         self._awaits_delivery = self._is_stopped = False
         self._seek_to_save = 0  # its number. Play goes on once it is saved
         self._wake = threading.Event()
-        self.cursor, self.is_steered = start, False
+        self.cursor, self.is_steered, self.began = start, False, math.inf
         self._orders: deque[Order] = deque()
         self._offered: Output | None = None
         self._saved_command = start.command
@@ -119,8 +119,9 @@ class Player:
             self._go_to(output.start)
             self._anchor(output.start.clock.offset)
         self._next_offset()  # reads ahead, before the clock runs
-        self._clock = replace(self._clock, time=self._timer.now())
-        self._deadline = self._clock.time + output.seconds
+        self.began = self._timer.now()
+        self._clock = replace(self._clock, time=self.began)
+        self._deadline = self.began + output.seconds
 
     def _take_orders(self) -> None:
         is_told_to_stop = self._is_told_to_stop

@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from playhead.core.errors import Explained, Setting
 from playhead.core.text import counted, human_duration, iso_time, listing
+from playhead.core.times.time_format import SECOND
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.play.tally import Lateness
@@ -11,6 +13,7 @@ from playhead.play.throughput import Throughput
 from playhead.shape.retime import Retiming
 
 REPORT_VERSION = 1
+_UNNOTICED_SECONDS = 2.0  # a shift is rounded to whole seconds
 
 Outcome = Literal["finished", "stopped", "already finished", "empty"]
 
@@ -40,6 +43,7 @@ class Report:
     seconds: float = 0.0
     lateness: Lateness | None = None
     retries: int = 0
+    seconds_ahead: float = 0.0  # of the clock, that the last event's shifted time was
     throughput: Throughput | None = None  # where a pace or a cap asked for a rate
     receipt: Receipt | None = None
 
@@ -76,6 +80,9 @@ class Report:
             and "median {}, p99 {}, worst {}".format(
                 *map(human_duration, (late.median, late.p99, late.worst))
             ),
+            "Times": self.seconds_ahead > _UNNOTICED_SECONDS
+            and f"ran {human_duration(self.seconds_ahead)} ahead of the clock. "
+            f"{Explained.wording(Setting('retime', 'wall'))} keeps them at the present",
             "Retries": self.retries and f"{self.retries:,}",
         }
         lines = played if self.outcome in ("finished", "stopped") else {}
@@ -110,7 +117,8 @@ def _per_second(rate: float) -> str:
     return f"{rate:,.{0 if rate >= 10 else 2}f} events/s"
 
 
-def blank_report(schedule: Schedule, target: str, outcome: Outcome) -> Report:
+def report_of(schedule: Schedule, target: str, outcome: Outcome, receipt: Receipt) -> Report:
+    """All of it that is known without counting what the target took."""
     catalogue = schedule.timeline.catalogue
     whole = schedule.window.whole
     return Report(
@@ -123,7 +131,19 @@ def blank_report(schedule: Schedule, target: str, outcome: Outcome) -> Report:
         else "no events" + " that the filter keeps" * bool(catalogue.removed),
         catalogue.skipped,
         catalogue.rejects_file,
+        position=receipt.position,
+        seconds_ahead=_seconds_ahead(schedule, receipt),
+        receipt=receipt,
     )
+
+
+def _seconds_ahead(schedule: Schedule, receipt: Receipt) -> float:
+    if receipt.retiming.mode != "shift" or not receipt.position:
+        return 0.0
+    passes, index = divmod(receipt.position - 1, len(schedule.timeline))
+    span = schedule.timeline.span_at(index)
+    recorded = int(span.times[index - span.position]) + passes * schedule.recorded_period
+    return max((recorded + receipt.retiming.shift_ns) / SECOND - receipt.ended, 0.0)
 
 
 def time_range(timeline: Timeline) -> str:
