@@ -88,6 +88,35 @@ def test_the_files_rotate_and_are_plain_json_lines(run, put, out, monkeypatch):
     }
 
 
+def test_a_partition_keeps_its_order_when_times_go_back(run, put, out, monkeypatch, notices):
+    monkeypatch.setattr(folder, "FILE_BYTES", 1)
+    put([5, 3])
+    run()
+    assert "goes back" not in notices.text
+    put([200, 4])
+    put([1], timestamp=START_MS * 1000)  # in the wrong unit
+    run()
+    put([2, 201])
+    run()
+    assert numbers(out) == [5, 3, 200, 4, 1, 2, 201]
+    assert [it.ms // 1000 for it in played(out)] == [5, 5, 200, 200, 200, 200, 201]
+    assert f"partition 0: the time goes back from {at(200)} to {at(4)} at offset 3" in notices.text
+    line = json.loads(min(out.glob("*.ndjson")).read_text().splitlines()[2])
+    assert (line["time"][:19], line["plays_at"][:19]) == (at(3)[:19], at(5)[:19])
+
+
+def test_the_order_is_kept_across_a_kill(run, put, out):
+    put([1])
+    run()
+    saved = (out / ".recorder.json").read_bytes()
+    put([9, 2])
+    run()
+    (out / ".recorder.json").write_bytes(saved)
+    put([3])
+    run()
+    assert numbers(out) == [1, 9, 2, 3]
+
+
 def test_since_and_until_choose_by_the_brokers_time(run, put, out):
     put(range(10))
     assert run(since=at(3), until=at(7)).unread == 0

@@ -47,6 +47,7 @@ class Line(msgspec.Struct, gc=False, omit_defaults=True):
     json: msgspec.Raw = NO_JSON
     text: str | None = None
     base64: bytes | None = None
+    plays_at: str | None = None  # where its own time would break its partition's order
 
 
 def written(value: HeaderValue) -> Written:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from playhead.core.errors import BadInput, PlayheadError, Setting
 from playhead.core.limits import MEGABYTE
 from playhead.core.locks import lock_file
 from playhead.core.recording import FORMAT, VERSION, FirstLine, Line, Meta
-from playhead.record.lines import lines_of
+from playhead.record.lines import lines_of, play_time_of, play_times
 from playhead.record.report import Loss
 from playhead.targets.reader import Fetched
 
@@ -28,6 +28,7 @@ class Topic(msgspec.Struct):
     size: int = 0  # how much of it the positions account for
     # By partition: the offset and time of a recorded message, to know the partition again by.
     marks: dict[str, tuple[int, int]] = {}
+    latest: dict[str, int] = {}  # by partition: the time at which its last message plays
 
 
 class Run(msgspec.Struct):
@@ -128,12 +129,14 @@ class Folder:
                 if topic.size:
                     line = _LINE.decode(text)
                     topic.positions[line.partition] = line.offset + 1
+                    topic.latest[line.partition] = play_time_of(line)
                     self.state.count += 1
                 else:
                     msgspec.json.decode(text, type=FirstLine)
                 topic.size += len(text)
 
-    def append(self, fetched: Fetched) -> None:
+    def append(self, fetched: Fetched) -> Sequence[int]:
+        """Return the times at which the messages will play."""
         name = fetched.partition.topic
         topic = self.state.topics[name]
         if not topic.file or topic.size >= FILE_BYTES:
@@ -141,11 +144,14 @@ class Folder:
         if not topic.size:
             self._begin_file(name, topic)
         self._unsynced.add(topic.file)
+        plays_at = play_times(fetched.times, topic.latest.get(fetched.partition.id))
         with (self.path / topic.file).open("ab") as file:
-            topic.size += file.write(lines_of(fetched))
+            topic.size += file.write(lines_of(fetched, plays_at))
+        topic.latest[fetched.partition.id] = plays_at[-1]
         topic.positions[fetched.partition.id] = fetched.offsets[-1] + 1
         topic.marks[fetched.partition.id] = fetched.offsets[-1], fetched.times[-1]
         self.state.count += len(fetched.offsets)
+        return plays_at
 
     def _rotate(self, name: str, topic: Topic) -> None:
         """The state names a file before it exists, so that no file is ever unaccounted for."""

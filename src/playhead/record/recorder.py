@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -16,6 +16,7 @@ from playhead.core.recording import VERSION
 from playhead.core.text import iso_time
 from playhead.play.retry import OPENING_BUDGET, Retrier
 from playhead.record.folder import Folder, Run, State, Topic, claimed
+from playhead.record.lines import is_time
 from playhead.record.options import NOW, RecordOptions
 from playhead.record.report import Loss, RecordReport
 from playhead.targets import Target
@@ -26,6 +27,7 @@ log = logging.getLogger("playhead")
 Watch = Callable[[RecordReport], None]
 
 _WATCH_SECONDS, _SAVE_SECONDS, _LOOK_SECONDS = 0.25, 1.0, 10.0
+_CLOCK_ERROR = 60 * 10**9
 _ELSEWHERE = ("Record to a new folder, named with ", Setting("output"), ".")
 
 
@@ -118,6 +120,7 @@ class _Recorder:
         self._reading: Iterator[Fetched | None] | None = None
         self._stop: dict[Partition, int] | None = None
         self._gaps: list[Loss] = []  # offsets that were passed over, for whatever cause
+        self._told: set[str] = set()  # the topics whose times were said to go back
         self._is_done = False
         state, limits = folder.state, f"{options.count} {options.duration}"
         if state.run.is_over:
@@ -264,7 +267,20 @@ class _Recorder:
                 for before, after in pairwise([position - 1, *fetched.offsets])
                 if after > before + 1
             ]
-        self._folder.append(fetched)
+        if (plays_at := self._folder.append(fetched)) != fetched.times:
+            self._tell_of_times(fetched, plays_at)
+
+    def _tell_of_times(self, fetched: Fetched, plays_at: Sequence[int]) -> None:
+        """Once for a topic, and not for the usual small differences between producers' clocks."""
+        topic = fetched.partition.topic
+        for offset, own, at in zip(fetched.offsets, fetched.times, plays_at, strict=True):
+            if topic not in self._told and is_time(own) and at - own > _CLOCK_ERROR:
+                self._told.add(topic)
+                log.warning(
+                    "%s, partition %s: the time goes back from %s to %s at offset %d. To keep the "
+                    "partition's order, such messages will play at the later time.",
+                    *(topic, fetched.partition.id, iso_time(at), iso_time(own), offset),
+                )
 
     def _rewound(self, partition: Partition) -> PlayheadError:
         return Refused(

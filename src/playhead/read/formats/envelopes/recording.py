@@ -34,7 +34,8 @@ class _Line(Line, Envelope):
         payload = bytes(self.json) or (self.base64 if self.text is None else self.text.encode())
         key = self.key.encode() if isinstance(self.key, str) else header_bytes(meant(self.key))
         headers = pack_headers([(name, meant(it)) for name, it in self.headers or ()])
-        return Message(self.time, payload, key, headers, self.partition, self.offset)
+        time = self.plays_at or self.time
+        return Message(time, payload, key, headers, self.partition, self.offset)
 
 
 def _topics(file: DataFile) -> list[str]:
