@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 from playhead.core.errors import DeliveryFailed, Refused
 from playhead.play.commands import Resume, Step
-from playhead.targets.eventhub import keys, options
+from playhead.targets.eventhub import keys, links, options
 from playhead.targets.eventhub.target import EventHubTarget
 from tests.engine.support import ndjson, write
 from tests.standins import hub_log, wait_until
+from tests.standins.hub_connection import HubConnection
 from tests.standins.identity import TENANT_ID
 from tests.standins.proxy import tinyproxy
 from tests.targets.support import (
@@ -96,6 +97,25 @@ def test_an_endpoint_that_takes_no_partition_id_is_sent_to_by_key(hub, tmp_path,
     assert (report.sent, report.retries, len(arrivals(hub))) == (200, 0, 200)
     assert {event.partition_key for event in hub.events} == {f"k{n}" for n in range(9)}
     assert_whole_and_in_order(arrivals(hub), 200)
+
+
+def test_a_refusal_that_overtakes_the_other_answers_costs_no_retry(hub, tmp_path, monkeypatch):
+    attach, connect = HubConnection._attach, links.Sender.__init__
+
+    def attach_and_rest(self, link):
+        attach(self, link)
+        self._socket.pause_reading()
+        self._later(0.2, self._socket.resume_reading)
+
+    def connect_and_rest(self, connection, partition):
+        monkeypatch.setattr(HubConnection, "_attach", attach_and_rest)
+        connect(self, connection, partition)
+        time.sleep(0.05 * (partition == "0"))
+
+    monkeypatch.setattr(links.Sender, "__init__", connect_and_rest)
+    hub.refuse = "partition"
+    report = replay(scenario(tmp_path), eventstream(hub))
+    assert (report.sent, report.retries, hub.connections) == (40, 0, 1)
 
 
 def test_only_the_keys_that_were_throttled_are_sent_again(hub, tmp_path):

@@ -32,6 +32,12 @@ class Link:
             lambda: self._link.get_state() == LinkState.ATTACHED, network.CONNECT_SECONDS
         )
 
+    def wait_for_session(self) -> None:
+        """One that is ended before the hub has begun it can take the whole connection along."""
+        self.connection.wait(
+            lambda: self._link._session.state != SessionState.BEGIN_SENT, network.CONNECT_SECONDS
+        )
+
     @property
     def is_open(self) -> bool:
         return not self.connection.failure and self._link.state == LinkState.ATTACHED

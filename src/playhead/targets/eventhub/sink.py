@@ -68,6 +68,8 @@ class HubSink(Sink):
                     connection, None if is_by_key else self.partitions[lane]
                 )
             for lane in lanes:
+                self._senders[lane].wait_for_session()
+            for lane in lanes:
                 self._senders[lane].wait_for_attach()
 
     def _go_by_key(self) -> None:
