@@ -1,8 +1,11 @@
 """The recorder, on a real broker."""
 
+import errno
 import json
+import os
 import resource
 import signal
+import threading
 import time
 from datetime import UTC, datetime
 
@@ -10,12 +13,13 @@ import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
-from playhead.core.errors import BadInput, Refused
+from playhead.core.errors import BadInput, PlayheadError, Refused
 from playhead.core.options import validated
 from playhead.record import RecordOptions, folder, record, recorder
 from playhead.targets.kafka import reader
 from playhead.targets.kafka.target import KafkaTarget
-from tests.engine.support import at
+from playhead.targets.reader import Fetched, Partition
+from tests.engine.support import START_NS, at
 from tests.messages.support import START_MS, Played, mixed, played
 from tests.standins import wait_until
 from tests.targets.support import eventhub
@@ -93,8 +97,7 @@ def test_a_partition_keeps_its_order_when_times_go_back(run, put, out, monkeypat
     put([5, 3])
     run()
     assert "goes back" not in notices.text
-    put([200, 4])
-    put([1], timestamp=START_MS * 1000)  # in the wrong unit
+    put([200, 4, 1])
     run()
     put([2, 201])
     run()
@@ -103,6 +106,32 @@ def test_a_partition_keeps_its_order_when_times_go_back(run, put, out, monkeypat
     assert f"partition 0: the time goes back from {at(200)} to {at(4)} at offset 3" in notices.text
     line = json.loads(min(out.glob("*.ndjson")).read_text().splitlines()[2])
     assert (line["time"][:19], line["plays_at"][:19]) == (at(3)[:19], at(5)[:19])
+
+
+@pytest.mark.parametrize("no_time", [-(10**6), START_NS * 1000])
+def test_a_message_without_a_usable_time_keeps_its_place(out, no_time):
+    times, none = [no_time, START_NS, no_time, START_NS + 10**9], [None] * 4
+    with folder.claimed(out, folder.State(1, "test", "now", {"t": folder.Topic({})})) as recording:
+        payloads = [b"0", b"1", b"2", b"3"]
+        recording.append(Fetched(Partition("t", "0"), range(4), times, none, payloads, none))
+    assert [(it.payload, it.ms) for it in played(out)] == [
+        *zip(payloads, [0, 0, 0, 1000], strict=True)
+    ]
+
+
+def test_a_sync_that_fails_in_the_background_stops_the_recorder(run, put, out, monkeypatch):
+    def fail_in_the_background(descriptor, sync=os.fsync):
+        if threading.current_thread().name.startswith("playhead-sync"):
+            raise OSError(errno.EIO, "Input/output error")
+        sync(descriptor)
+
+    put(range(3))
+    with monkeypatch.context() as patched:
+        patched.setattr(folder, "_SYNC_BYTES", 1)
+        patched.setattr(os, "fsync", fail_in_the_background)
+        with pytest.raises(PlayheadError, match="cannot be written: Input/output error"):
+            run()
+    assert (run().total, numbers(out)) == (3, [0, 1, 2])
 
 
 def test_the_order_is_kept_across_a_kill(run, put, out):

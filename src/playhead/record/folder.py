@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from playhead.record.lines import lines_of, play_time_of, play_times
 from playhead.record.report import Loss
 from playhead.targets.reader import Fetched
 
-FILE_BYTES = 64 * MEGABYTE
+FILE_BYTES, _SYNC_BYTES = 64 * MEGABYTE, 4 * MEGABYTE
 _STATE, _LOCK = ".recorder.json", ".recorder.lock"
 _ELSEWHERE = ("Name a new folder with ", Setting("output"), ".")
 _LINE = msgspec.json.Decoder(Line)
@@ -64,8 +65,8 @@ def claimed(path: Path, new: State) -> Iterator["Folder"]:
         words = f"cannot be made a folder: {error.strerror}. "
         raise BadInput(words, *_ELSEWHERE, place=str(path)) from None
     try:
-        with lock_file(path / _LOCK):
-            folder = Folder(path, _saved_state(path) or new)
+        with lock_file(path / _LOCK), ThreadPoolExecutor(1, "playhead-sync") as syncer:
+            folder = Folder(path, _saved_state(path) or new, syncer)
             folder.recover()
             try:
                 yield folder
@@ -99,11 +100,19 @@ def _saved_state(path: Path) -> State | None:
         raise BadInput("is damaged. ", *_ELSEWHERE, place=str(file)) from None
 
 
+def _sync(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
 class Folder:
-    def __init__(self, path: Path, state: State) -> None:
+    def __init__(self, path: Path, state: State, syncer: Executor) -> None:
         self.path, self.state = path, state
         self._saved = msgspec.json.encode(state)
         self._unsynced: set[str] = set()
+        self._syncer = syncer
+        self._syncing: Future[None] | None = None
+        self._unsynced_bytes = 0
 
     def recover(self) -> None:
         """Take in the whole lines that were written after the last save, and cut off the rest."""
@@ -146,12 +155,25 @@ class Folder:
         self._unsynced.add(topic.file)
         plays_at = play_times(fetched.times, topic.latest.get(fetched.partition.id))
         with (self.path / topic.file).open("ab") as file:
-            topic.size += file.write(lines_of(fetched, plays_at))
+            size = file.write(lines_of(fetched, plays_at))
+        topic.size += size
+        self._sync_ahead(topic.file, size)
         topic.latest[fetched.partition.id] = plays_at[-1]
         topic.positions[fetched.partition.id] = fetched.offsets[-1] + 1
         topic.marks[fetched.partition.id] = fetched.offsets[-1], fetched.times[-1]
         self.state.count += len(fetched.offsets)
         return plays_at
+
+    def _sync_ahead(self, name: str, size: int) -> None:
+        """The disk works while more is read, so that `save` has little to wait for."""
+        self._unsynced_bytes += size
+        if self._unsynced_bytes >= _SYNC_BYTES and (not self._syncing or self._syncing.done()):
+            self._finish_sync()
+            self._syncing, self._unsynced_bytes = self._syncer.submit(_sync, self.path / name), 0
+
+    def _finish_sync(self) -> None:
+        if self._syncing:
+            self._syncing.result()
 
     def _rotate(self, name: str, topic: Topic) -> None:
         """The state names a file before it exists, so that no file is ever unaccounted for."""
@@ -168,9 +190,9 @@ class Folder:
 
     def save(self) -> None:
         """The lines reach the disk before the state that counts them."""
+        self._finish_sync()
         for name in self._unsynced:
-            with (self.path / name).open("ab") as file:
-                os.fsync(file.fileno())
+            _sync(self.path / name)
         self._unsynced.clear()
         if self.state.topics:
             self._replace(_STATE, state := msgspec.json.encode(self.state))

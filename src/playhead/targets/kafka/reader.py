@@ -24,7 +24,7 @@ from playhead.targets.reader import Extent, Fetched, Partition, Reader
 
 _MILLISECOND = 1_000_000
 # So few that their objects stay in the processor's cache.
-_MOST_MESSAGES, _WAIT_SECONDS = 500, 0.1
+_MOST_MESSAGES, _WAIT_SECONDS = 500, 0.02
 SETTINGS: dict[str, Any] = {
     "group.id": "playhead-reader",  # the library insists on one
     "enable.auto.commit": False,
