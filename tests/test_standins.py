@@ -117,6 +117,7 @@ def test_sdk_recovers_from_hub_faults(hub, fault):
     assert hub.faults.fired == {fault: 1}
 
 
+@pytest.mark.slow
 def test_hub_loses_acknowledgements(hub):
     with hub.producer(retry_backoff_factor=0.01) as producer:
         hub.faults.next("store_then_drop")

@@ -56,7 +56,9 @@ SMALL = [table_with(Stream("ais"), {"mmsi": "long", "extra": "dynamic", "moving"
 @pytest.mark.parametrize(
     ("scenario", "streams"),
     [
-        ("03-loitering-critical-infra", ["ais", "drone_radar", "mac"]),
+        pytest.param(
+            "03-loitering-critical-infra", ["ais", "drone_radar", "mac"], marks=pytest.mark.slow
+        ),
         ("04-harbour-exercise", ["alerts"]),
     ],
 )

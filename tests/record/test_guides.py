@@ -21,6 +21,7 @@ def examples(page):
     return re.sub(r" \\\n +", " ", "".join(blocks)).splitlines()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["guides/incident-replay.md", "record.md", "messages.md"])
 def test_a_pages_examples_work(page, broker, hub, playhead, tmp_path):
     values = [b'{"order":%d,"createdAt":"%b"}' % (n, at(n).encode()) for n in range(90, 110)]

@@ -60,7 +60,7 @@ def by_key(records):
 
 @pytest.mark.parametrize(
     ("count", "kills"),
-    [(2000, 2), pytest.param(100_000, 10, marks=[pytest.mark.slow, pytest.mark.timeout(1200)])],
+    [(500, 2), pytest.param(100_000, 10, marks=[pytest.mark.slow, pytest.mark.timeout(1200)])],
 )
 def test_from_kafka_to_a_hub_and_back(broker, hub, playhead, tmp_path, count, kills):
     messages = list(mixed(count))

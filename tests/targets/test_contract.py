@@ -181,7 +181,11 @@ def test_a_target_that_is_down_fails_after_the_budget(receiver, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot signal another process")
 @each_protocol
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+@pytest.mark.parametrize(
+    "stop",
+    [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)],
+    ids=["Ctrl-C", "SIGTERM"],
+)
 def test_a_signal_stops_a_stalled_replay_within_2_s(receiver, stop, tmp_path, playhead):
     checkpoint = tmp_path / "position"
     process = playhead.start(

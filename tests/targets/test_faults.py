@@ -5,6 +5,7 @@ import pytest
 from benchmarks.faults import fault_run, judged
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("receiver", ["eventhub", "eventstream-http", "kafka"], indirect=True)
 def test_kills_and_faults_lose_and_reorder_nothing(receiver, tmp_path):
     outcome = fault_run(receiver, tmp_path, kills=2, seed=1, rate=100)
@@ -13,6 +14,7 @@ def test_kills_and_faults_lose_and_reorder_nothing(receiver, tmp_path):
     assert all(count for fault, count in outcome.faults.items() if fault != "fall_silent")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("receiver", ["file"], indirect=True)
 def test_a_file_holds_each_line_exactly_once_after_kills(receiver, tmp_path):
     outcome = fault_run(receiver, tmp_path, kills=2, seed=1)

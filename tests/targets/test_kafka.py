@@ -211,6 +211,8 @@ def test_a_token_that_runs_out_during_a_silence_is_renewed(kafka, gateway, ident
     with playing(scenario(tmp_path, streams="a"), target, paused=True) as playback:
         wait_until(lambda: time.time() > claims(gateway.tokens[-1])["exp"])
         identity.lifetime = 3600
+        # Or this client would still be asking for tokens in the next test.
+        wait_until(lambda: claims(identity.tokens[-1])["exp"] > time.time() + 60)
         gateway.close_connections()
         playback.obey(Resume())
         assert playback.wait(30)
