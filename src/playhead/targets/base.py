@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput
@@ -107,10 +107,6 @@ class Target(Options, ABC):
     def written_files(self) -> dict[str, str]:
         """The files on this machine that it writes, each by its option."""
         return {}
-
-    def portable(self) -> Self:
-        """The same target for a worker, which has none of this machine's files."""
-        return self
 
     def shared(self) -> "Target":
         """For a server whose plays all send here at once. It is called once, at the start."""
