@@ -125,7 +125,11 @@ def test_a_refused_request_is_not_overtaken(kafka, tmp_path, error):
     assert_whole_and_in_order(arrivals(kafka), 600)
 
 
-def test_topics_share_a_round_trip_but_none_fills_more_than_one_request(broker, tmp_path):
+def test_topics_share_a_round_trip_but_none_fills_more_than_one_request(
+    broker, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("playhead.order.span._BATCH_BYTES", 2 * 2**20)  # as a backlog is joined
+
     def first_send(**pads):
         files = {f"{it}.ndjson": ndjson(records(400, pad="x" * pad)) for it, pad in pads.items()}
         batch = schedule_of(write(tmp_path / "".join(pads), files)).read(0)
