@@ -1,7 +1,8 @@
 """Decodes Avro's blocks. It also runs in child processes, so it imports next to nothing."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
@@ -18,6 +19,8 @@ _KEYS = (
     "connectionDeviceId",
     "iothub-connection-device-id",
 )
+# Avro writes text and bytes alike, and fastavro reads bytes sooner.
+_SELDOM_READ = ("Offset", "EnqueuedTimeUtc")
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,12 @@ class AvroPiece:
 
 def captured_messages(piece: AvroPiece) -> bytes:
     """Capture's or IoT Hub's rows as the fields of `Message`, in MessagePack."""
-    return msgspec.msgpack.encode(
-        [_fields(*it) for it in enumerate(piece.rows(), piece.first_place)]
-    )
+    fields = [
+        it | {"type": "bytes"} if it["name"] in _SELDOM_READ and it["type"] == "string" else it
+        for it in piece.schema["fields"]
+    ]
+    rows = replace(piece, schema=piece.schema | {"fields": fields}).rows()
+    return msgspec.msgpack.encode(list(map(_fields, itertools.count(piece.first_place), rows)))
 
 
 def _fields(place: int, row: dict[str, Any]) -> tuple[Any, ...]:
@@ -66,4 +72,5 @@ def _fields(place: int, row: dict[str, Any]) -> tuple[Any, ...]:
     time = system.get("x-opt-enqueued-time")
     if not isinstance(time, int):
         time = row["EnqueuedTimeUtc"]  # in whole seconds
+        time = time.decode(errors="replace") if isinstance(time, bytes) else time
     return time, row["Body"], key, headers, 0, row.get("SequenceNumber", 0), "", place

@@ -124,6 +124,10 @@ def timed_records(
 
 def _times(given: list[int | str | None]) -> tuple[Numbers, list[int]]:
     """In ns, and the rows that have none. Each distinct time is read once."""
+    if set(map(type, given)) == {int}:
+        numbers = np.array(given)
+        if numbers.min() >= 0 and numbers.max() < LATEST // _MILLISECOND:
+            return numbers * _MILLISECOND, []
     distinct = set(given)
     read: dict[int | str | None, int] = {
         it: it * _MILLISECOND
