@@ -125,6 +125,9 @@ def _run(arguments: list[str]) -> int:
     except PlayheadError as error:
         say("\n".join([str(error), *getattr(error, "__notes__", [])]))
         return error.exit_code
+    except MemoryError:
+        say("There is not enough memory. Allow a replay 500 MB, and 1.5 GB under `ulimit -v`.")
+        return 1
     except KeyboardInterrupt as interrupt:
         say("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
         return INTERRUPTED
@@ -138,6 +141,8 @@ def _leave_at_once(code: int) -> NoReturn:
 def main() -> NoReturn:
     # Playhead does no linear algebra, and NumPy's pool for it costs a tenth of a second to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's allocator would reserve a gigabyte of addresses at once, which `ulimit -v` counts.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
     gc.set_threshold(200_000)  # or imports alone set off dozens of collections
     os.environ.update(NO_TELEMETRY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
