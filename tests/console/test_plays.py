@@ -19,6 +19,11 @@ def test_play_is_in_real_time_unless_a_pace_is_named(console, sent, hours):
     assert sent("at") == [0, 0, HOUR, 2 * HOUR, 3 * HOUR, 4 * HOUR]
 
 
+def test_a_start_answers_once_the_play_is_no_longer_connecting(console, hours):
+    states = {console.post(f"/sessions/{hours}")["state"] for _ in range(MOST_PLAYS)}
+    assert states == {"playing"}
+
+
 def test_a_step_sends_one_and_resuming_sends_no_burst(console, sent, hours):
     play = console.post(f"/sessions/{hours}", paused=True)
     console.steer(play, "step")

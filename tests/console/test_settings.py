@@ -108,7 +108,7 @@ def test_a_bad_filter_is_refused_and_not_kept(console, where, words):
 def test_no_view_and_no_command_holds_a_masked_value_or_a_secret(serve, http_server):
     console = serve(
         *("--target", "eventstream", "--endpoint-url", f"{http_server.url}?sig=hush"),
-        *("--mask", "user.name", "--key", "user.name"),
+        *("--mask", "user.name", "--key", "user.name", "--client-id", "replayer"),
         env={"PLAYHEAD_MASK_KEY": "hush-hush-hush-hush"},
     )
     record = {"user": {"name": SECRET}, "lat": 57, "lon": 19}
@@ -135,6 +135,7 @@ def test_no_view_and_no_command_holds_a_masked_value_or_a_secret(serve, http_ser
     replay = console.get("/settings/people/replay")
     assert replay["secrets"] == ["PLAYHEAD_ENDPOINT_URL", "PLAYHEAD_MASK_KEY"]
     assert "user.name" in shlex.split(replay["command"])
+    assert replay["command"].endswith(" --client-id replayer")
 
 
 def test_a_fault_in_a_file_is_worded_as_keys_of_scenario_yaml(console):

@@ -4,10 +4,11 @@ from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from playhead.cli.flags import CliInput, command
-from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
+from playhead.cli.targets import TARGET_FLAGS, chosen_target
 from playhead.console.options import ClockOptions, ServerOptions
 from playhead.core.options import (
     FolderOptions,
+    IdentityOptions,
     ReadingOptions,
     ReplayOptions,
     RetryOptions,
@@ -42,11 +43,11 @@ def serve_command(given: CliInput) -> None:
     """
     server, clock = given.build(ServerOptions), given.build(ClockOptions)
     options = validated(ReplayOptions, given.values | {"scenario": "."})
-    targets, sign_in = _chosen_targets(given), chosen_identity(given)
+    targets, identity = _chosen_targets(given), given.build(IdentityOptions)
 
     from playhead.console.server import serve
 
-    serve(options, targets, sign_in, server=server, clock=clock)
+    serve(options, targets, identity, server=server, clock=clock)
 
 
 def _chosen_targets(given: CliInput) -> dict[str, Target]:

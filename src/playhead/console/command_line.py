@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, SecretStr
 
-from playhead.core.options import ReplayOptions
+from playhead.core.options import IdentityOptions, ReplayOptions
 from playhead.core.text import flag
 from playhead.targets import Target
 
 
-def command_line(options: ReplayOptions, target_name: str, target: Target) -> str:
-    chosen = [flag("target"), target_name, *_arguments(target)]
+def command_line(
+    options: ReplayOptions, target_name: str, target: Target, identity: IdentityOptions
+) -> str:
+    chosen = [flag("target"), target_name, *_arguments(target), *_arguments(identity)]
     return shlex.join(["playhead", "replay", *_arguments(options), *chosen])
 
 

@@ -26,6 +26,7 @@ log = logging.getLogger("playhead")
 _SAMPLE_SECONDS, _RATE_SAMPLES, _SAMPLES_PER_NOTE = 0.25, 9, 4
 # A step is not obeyed until the target is open, and holds up the commands behind it.
 _OBEY_SECONDS = 2.0
+_LOOK_SECONDS = 0.005
 
 OnChange = Callable[[PlayState, Collection[str]], None]
 
@@ -83,6 +84,10 @@ class Play:
     def wait_until_open(self) -> None:
         """Raises what kept the target from opening."""
         self._playback.wait_until_open()
+        # The player takes the open target a moment later.
+        while self._playback.status().state == "connecting":
+            if self._playback.wait(_LOOK_SECONDS):
+                break
         if self._playback.wait(0):
             self.close()
             if self._failure and not self._playback.status().position:

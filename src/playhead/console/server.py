@@ -16,9 +16,9 @@ from playhead.console.options import ClockOptions, ServerOptions
 from playhead.console.sending import Sender
 from playhead.console.service import Parts
 from playhead.console.settings import SettingsStore
-from playhead.core.credentials import SignIn
+from playhead.core.credentials import default_chain
 from playhead.core.errors import BadInput, Setting
-from playhead.core.options import ReplayOptions
+from playhead.core.options import IdentityOptions, ReplayOptions
 from playhead.core.text import listing
 from playhead.read.scenarios import scenarios_folder
 from playhead.targets import Target
@@ -34,12 +34,13 @@ _SWITCH_SECONDS = 0.0005
 def serve(
     options: ReplayOptions,
     targets: Mapping[str, Target],
-    sign_in: SignIn,
+    identity: IdentityOptions,
     *,
     server: ServerOptions,
     clock: ClockOptions,
 ) -> None:
     """`options` hold for every scenario in their folder."""
+    sign_in = default_chain(identity.client_id)
     folder = scenarios_folder(options.scenarios_dir, sign_in)
     settings = SettingsStore(folder, list(targets))
     library = Library(folder, options, lambda session: settings.of(session).reading)
@@ -55,7 +56,8 @@ def serve(
         sender = Sender(targets, sign_in, external, settings.note_play)
         stack.callback(sender.reset)
         stack.enter_context(library.watching())
-        parts = Parts(library, settings, sender, external, bool(os.environ.get("PREFECT_API_URL")))
+        has_prefect = bool(os.environ.get("PREFECT_API_URL"))
+        parts = Parts(library, settings, sender, external, identity, has_prefect)
         config = uvicorn.Config(
             create_app(parts, server),
             log_config=None,

@@ -10,6 +10,7 @@ from playhead.console.clock import ExternalClock
 from playhead.console.library import Library
 from playhead.console.sending import Sender
 from playhead.console.settings import SettingsStore
+from playhead.core.options import IdentityOptions
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Parts:
     settings: SettingsStore
     sender: Sender
     clock: ExternalClock
+    identity: IdentityOptions
     has_prefect: bool = False
 
 

@@ -107,4 +107,5 @@ def get_replay(session: str, service: Service, play: int | None = None) -> Repla
     options = version.replay_options(request)
     secrets = secret_variables(target, is_masked=bool(snapshot.masked))
     stated = request.model_dump(include=set(ReplayRequest.model_fields), exclude_unset=True)
-    return Replay(command=command_line(options, name, target), secrets=secrets, options=stated)
+    command = command_line(options, name, target, service.identity)
+    return Replay(command=command, secrets=secrets, options=stated)

@@ -1,7 +1,7 @@
 // What the buttons and keys do. Only Play, Step, Send and following a clock send anything.
 
 import { get, part, patch, post, request } from "./api.js";
-import { ask, complain, toast } from "./dom.js";
+import { ask, complain, isSecond, toast } from "./dom.js";
 import { counted, stopwatch } from "./format.js";
 import {
   controls,
@@ -98,9 +98,9 @@ export const step = action(
   async () => livePlay()?.state !== "ended" && steer(await prepared(), "step"),
 );
 
-export const toggle = action(async () => {
+export const toggle = action(async (click) => {
   if (isRunning(livePlay())) return steer(livePlay(), "pause");
-  if (!(await agreesToFlood())) return;
+  if (isSecond(click) || !(await agreesToFlood())) return;
   // Playing again begins anew, with the files as they are now.
   while (livePlay()?.state === "ended") await end(livePlay());
   return steer(await prepared(), "resume");
@@ -194,9 +194,9 @@ export const release = action((offset = playhead()) =>
   held && held.id === livePlay()?.id ? goOn(held, within(offset)) : seekTo(offset),
 );
 
-export const playFrom = action(async ({ id, timestampMsec }) => {
+export const playFrom = action(async ({ id, timestampMsec }, click) => {
   const [{ start, end: last }, offset] = [controls(), timestampMsec / 1000];
-  if (!(await agreesToFlood())) return;
+  if (isSecond(click) || !(await agreesToFlood())) return;
   if (offset < start || offset >= (last ?? Infinity)) await select({ start: null, end: null });
   // A primed play begins its window at the playhead, so it is made anew.
   if (controls().prime && livePlay()) await end(livePlay());
@@ -207,9 +207,9 @@ export const playFrom = action(async ({ id, timestampMsec }) => {
   return goOn({ ...play, state: "playing" }, { message: id });
 });
 
-/** Resolves to true once the target has them. The second click of a double click is no request. */
+/** Resolves to true once the target has them. */
 export async function send(ids, click) {
-  if (state.isSending || click.detail > 1) return false;
+  if (state.isSending || isSecond(click)) return false;
   update({ isSending: true, sendError: "" });
   try {
     const target = targetName();

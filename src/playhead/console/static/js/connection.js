@@ -71,9 +71,9 @@ async function refreshOverview(doubtsOutline = false) {
   if (overview.sessions.some((summary) => summary.state === "loading")) {
     overviewTimer = setTimeout(() => refreshOverview().catch(() => {}), LOADING_MS);
   }
-  const wanted = state.session ?? fragment().get("session");
-  const summary =
-    overview.sessions.find(({ session }) => session === wanted) ?? overview.sessions[0];
+  // A link may name a scenario that has only now appeared.
+  const named = (wanted) => overview.sessions.find(({ session }) => session === wanted);
+  const summary = named(fragment().get("session")) ?? named(state.session) ?? overview.sessions[0];
   if ((summary?.session ?? null) !== state.session) choose(summary?.session ?? null);
   else if (summary && (isOutlineInDoubt || summary.revision !== state.outline?.revision))
     readOutline();
@@ -81,10 +81,10 @@ async function refreshOverview(doubtsOutline = false) {
 }
 
 export function choose(session, playId = null) {
+  history.replaceState(null, "", session === null ? "#" : `#${new URLSearchParams({ session })}`);
   if (session === state.session) return update({ playId });
   const nothingYet = { outline: null, outlineError: "", chart: null, selected: null, latest: null };
   update({ session, playId, zoomed: null, ...nothingYet });
-  history.replaceState(null, "", session === null ? "#" : `#${new URLSearchParams({ session })}`);
   readOutline();
 }
 
@@ -117,7 +117,7 @@ export function takeTokenFromLink() {
 }
 
 addEventListener("hashchange", () => {
-  if (takeTokenFromLink()) connect();
   const wanted = fragment().get("session");
-  if (state.overview?.sessions.some(({ session }) => session === wanted)) choose(wanted);
+  if (takeTokenFromLink()) connect();
+  else if (state.overview?.sessions.some(({ session }) => session === wanted)) choose(wanted);
 });

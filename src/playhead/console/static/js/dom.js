@@ -46,6 +46,9 @@ export function cardList(list, newCard) {
   };
 }
 
+/** The second click of a double click asks for nothing more to be sent. */
+export const isSecond = (click) => click?.detail > 1;
+
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }

@@ -17,11 +17,13 @@ function nudge(direction, { shiftKey }) {
   actions.seekBy(direction * (shiftKey ? LEAP : NUDGE));
 }
 
-addEventListener("keyup", ({ key }) => {
-  if (!isNudging || !key.startsWith("Arrow")) return;
+function endNudge() {
+  if (isNudging) actions.release();
   isNudging = false;
-  actions.release();
-});
+}
+
+addEventListener("keyup", ({ key }) => key.startsWith("Arrow") && endNudge());
+addEventListener("blur", endNudge); // the key is then let go in another window
 
 // Each row: how it is listed, what it does, and the work for each of its keys.
 const KEYS = [
@@ -85,6 +87,8 @@ addEventListener("keydown", (event) => {
     key === " " ? "button, input, select, summary" : "select, input:not([type=checkbox])",
   );
   const work = WORK.get(key.toLowerCase());
+  // A browser clicks a button again and again while Enter is down.
+  if (key === "Enter" && repeat) return event.preventDefault();
   if (key === "Escape" && target.matches("input")) byId("toggle").focus();
   if (!work || isTaken || event.defaultPrevented || document.querySelector("dialog[open]")) return;
   // Some keyboards need AltGr for a bracket, and report it as Ctrl and Alt.

@@ -2,7 +2,7 @@
 
 import { steer, stop, stopAll } from "./actions.js";
 import { choose } from "./connection.js";
-import { byId, cardList, complain, el, setText, showPill, span } from "./dom.js";
+import { byId, cardList, complain, el, isSecond, setText, showPill, span } from "./dom.js";
 import { capitalised, number } from "./format.js";
 import { isLive, isRunning, livePlay, state, watch } from "./store.js";
 
@@ -45,7 +45,8 @@ function newCard({ id, session, target }) {
     label(pause, isPlaying ? "Pause" : "Resume");
     label(end, isLive(play) ? "Stop" : "Dismiss");
     pause.hidden = !isLive(play) || play.state === "ended";
-    pause.onclick = () => steer(play, ...control).catch(complain);
+    pause.onclick = (click) =>
+      (isPlaying || !isSecond(click)) && steer(play, ...control).catch(complain);
     end.onclick = () => stop(play);
   }
   return { card, show };

@@ -79,7 +79,8 @@ function draw(lines, note, isThinned) {
   const [[from, to], all] = [inView(), lines.flatMap((line) => line.points.map(([, y]) => y))];
   const [least, most] = all.length ? [Math.min(...all), Math.max(...all)] : [0, 1];
   const step = roundUp((most - least || Math.abs(most) || 1) / GRID_LINES);
-  const [low, high] = [Math.ceil(least / step) - 1, Math.floor(most / step) + 1];
+  const room = least === most ? 1 : 0; // around a line that is flat
+  const [low, high] = [Math.floor(least / step) - room, Math.ceil(most / step) + room];
   const pixel = ([x, y]) =>
     `${(SIZE * (x - from)) / (to - from || 1)} ${(SIZE * (high - y / step)) / (high - low)}`;
   const path = ({ points }, index) =>

@@ -2,7 +2,7 @@
 
 import { agreesToFlood, asReplay, SPEEDS } from "./actions.js";
 import { get, post, request } from "./api.js";
-import { byId, cardList, complain, el, setText, showPill, span, toast } from "./dom.js";
+import { byId, cardList, complain, el, isSecond, setText, showPill, span, toast } from "./dom.js";
 import { duration, number, speedName, stopwatch } from "./format.js";
 import { state, watch } from "./store.js";
 
@@ -101,8 +101,9 @@ async function startRun() {
   await refresh();
 }
 
-byId("start-run").onclick = async ({ target: button, detail }) => {
-  if (detail > 1) return; // the second click of a double click
+byId("start-run").onclick = async (click) => {
+  if (isSecond(click)) return;
+  const button = click.target;
   button.disabled = true;
   await startRun().catch(complain);
   button.disabled = false;

@@ -54,14 +54,16 @@ function focusPlay() {
   byId("toggle").focus();
 }
 
-const showCards = cardList(byId("sessions"), newCard);
+const list = byId("sessions");
+const showCards = cardList(list, newCard);
+
+const showOpenOne = () =>
+  list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
 
 watch(
   () => [state.overview, state.session, state.plays.map((play) => play.id + play.state).join()],
   (overview) => showCards(overview?.sessions ?? [], ({ session }) => session),
 );
 watch(() => [state.outline], focusPlay);
-watch(
-  () => [state.session],
-  () => byId("sessions").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" }),
-);
+watch(() => [state.session], showOpenOne);
+new ResizeObserver(showOpenOne).observe(list);

@@ -52,6 +52,8 @@ const laneList = cardList(byId("lanes"), newLane);
 
 function showLanes(topics) {
   laneList(topics, ({ name }) => name);
+  const longest = topics.reduce((most, { name }) => Math.max(most, name.length), 0);
+  styled(byId("timeline"), { "--letters": longest });
   byId("lanes").classList.toggle("many", topics.length > LANES_IN_VIEW);
   showSwitches();
 }

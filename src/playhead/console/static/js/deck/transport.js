@@ -5,7 +5,7 @@ import { byId, cardList, el, setText, showPill } from "../dom.js";
 import { capitalised, dateAt, spansDays, speedName, stopwatch, timeAt } from "../format.js";
 import { controls, isRunning, livePlay, onFrame, shownPlay, state, watch } from "../store.js";
 
-byId("toggle").onclick = () => actions.toggle();
+byId("toggle").onclick = actions.toggle;
 byId("step").onclick = () => actions.step();
 byId("stop").onclick = () => actions.stop();
 byId("loop").onclick = () => actions.toggleLoop();

@@ -93,5 +93,5 @@ watch(
   () => [state.isSending],
   (isSending) => (byId("send-one").ariaDisabled = isSending),
 );
-byId("seek-here").onclick = () => playFrom(shown);
+byId("seek-here").onclick = (click) => playFrom(shown, click);
 byId("send-one").onclick = (click) => send([shown.id], click);

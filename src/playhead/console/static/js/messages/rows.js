@@ -33,7 +33,7 @@ export function rowOf(message) {
       el("time", {}, untimed ? "untimed" : momentAt(state.outline, timestampMsec / 1000, 3)),
       span("label clip", label),
       span("mark", ""),
-      longName(topic, "topic"),
+      state.outline.topics.length > 1 && longName(topic, "topic"),
     ),
   );
   return styled(row, { "--topic": colourOf(topicNumber(topic)) });
