@@ -15,6 +15,7 @@ def clock_message(seconds, speed):
     return {"updatedAt": now, "trialTime": now, "timeElapsed": elapsed, "trialTimeSpeed": speed}
 
 
+@pytest.mark.slow
 def test_a_play_follows_a_kafka_clock(serve, broker):
     broker.create_topic("clock")
     broker.create_topic("orders", 1)

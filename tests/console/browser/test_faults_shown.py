@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import sys
 
 import psutil
@@ -15,11 +14,6 @@ from tests.standins import wait_until
 SOME = re.compile(r"^[1-9]")
 
 
-def closed_port():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
-
-
 def says(page, text):
     expect(page.locator("#notices")).to_contain_text(text)
 
@@ -29,17 +23,14 @@ def stop(page):
     reads(page, state="Stopped")
 
 
-def test_stop_waits_for_no_send(serve, http_server, page):
-    console = serve(
-        *("--target", "eventstream", "--endpoint-url", http_server.url),
-        *("--target", "file", "--output", "out.ndjson"),
-    )
+def test_stop_waits_for_no_send(troubled, endpoint, page):
+    console = troubled
     other = console.post(f"/sessions/{console.record('other', a=[0, HOUR])}", target="file")
     show(page, console, console.record("down", a=[0]))
-    http_server.faults.during(503)
+    endpoint.faults.during(503)
     choose(page, 0)
     button(page, "Send now").click()
-    wait_until(lambda: http_server.faults.fired)
+    wait_until(lambda: endpoint.faults.fired)
     button(page, f"Stop play {other['id']}").click()
     wait_until(lambda: console.get("/plays") == [])
     expect(button(page, "Send now")).to_be_disabled()  # it is still being tried
@@ -47,25 +38,27 @@ def test_stop_waits_for_no_send(serve, http_server, page):
     says(page, "took only 0 of 1 before it was stopped")
 
 
-def test_play_straight_after_stop_goes_on_with_what_was_not_taken(serve, http_server, page):
-    console = serve("--target", "eventstream", "--endpoint-url", http_server.url)
+def test_play_straight_after_stop_goes_on_with_what_was_not_taken(troubled, endpoint, page):
+    def plays():
+        return [(it["id"], it["state"]) for it in console.get("/plays")]
+
+    console = troubled
     show(page, console, console.record("hasty", a=[0, HOUR]))
-    http_server.faults.during(503)
+    endpoint.faults.during(503)
     button(page, "Play").click()
     says(page, "Retrying")
+    ((first, _),) = plays()
     page.keyboard.press("s")
     page.keyboard.press("Space")
-    wait_until(
-        lambda: [(it["id"], it["state"]) for it in console.get("/plays")] == [(2, "playing")]
-    )
-    http_server.faults.clear()
+    wait_until(lambda: plays() == [(first + 1, "playing")])
+    endpoint.faults.clear()
     reads(page, sent="1")
 
 
-def test_a_play_to_a_closed_port_can_be_stopped_and_the_reason_stays(serve, page):
-    address = f"127.0.0.1:{closed_port()}"
-    console = serve("--target", "kafka", "--bootstrap-servers", address)
-    show(page, console, console.record("nowhere", a=[0]))
+def test_a_play_to_a_closed_port_can_be_stopped_and_the_reason_stays(troubled, page):
+    address = troubled.get("/summaries")["targets"]["kafka"]
+    show(page, troubled, troubled.record("nowhere", a=[0]))
+    page.get_by_label("Target", exact=True).select_option("kafka")
     button(page, "Play").click()
     reads(page, state="Connecting", retries=SOME)
     says(page, "Retrying")

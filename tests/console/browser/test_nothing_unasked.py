@@ -45,6 +45,11 @@ def test_play_holds_while_an_arrow_key_is_down(console, page):
     page.keyboard.up("ArrowRight")
     reads(page, state="Playing")
     assert console.get("/plays")[0]["offset"] > HOUR / 100
+    page.keyboard.down("ArrowRight")
+    reads(page, state="Paused")
+    page.evaluate("dispatchEvent(new Event('blur'))")
+    reads(page, state="Playing")
+    page.keyboard.up("ArrowRight")
 
 
 def test_loop_waits_for_play_and_asks_before_it_floods(console, sent, page):
@@ -70,11 +75,9 @@ def test_loop_waits_for_play_and_asks_before_it_floods(console, sent, page):
 
 
 @pytest.mark.parametrize("ending", ["Stop", "Stop all plays"])
-def test_settings_position_and_figures_stay_and_every_tab_shows_them(
-    console, sent, context, ending
-):
+def test_settings_position_and_figures_stay_and_every_tab_shows_them(console, sent, page, ending):
     session = console.record(f"kept-{len(ending)}", a=[0, HOUR, 2 * HOUR], b=[1, HOUR + 1])
-    first, second = tabs = [context.new_page(), context.new_page()]
+    first, second = tabs = [page, page.context.new_page()]
     for tab in tabs:
         show(tab, console, session)
     button(first, "Step").click()
@@ -133,6 +136,35 @@ def test_a_double_click_sends_once_and_marks_the_row(console, sent, page):
     assert stays(page, lambda: sent("at")) == [0, 1, 2, 3]
 
 
+def test_a_held_enter_sends_once(console, sent, page):
+    show(page, console, console.record("leant-on", a=[0, 1]))
+    choose(page, 0)
+    button(page, "Send now").focus()
+    for _ in range(3):
+        page.keyboard.down("Enter")
+        expect(page.locator("#message-list .mark").first).to_have_text("Sent")
+        expect(button(page, "Send now")).to_be_enabled()
+    page.keyboard.up("Enter")
+    assert stays(page, lambda: sent("at")) == [0]
+
+
+def test_the_second_click_of_a_double_click_plays_nothing(console, sent, page):
+    def double_click(name, state, count):
+        """However quickly the server has answered the first click."""
+        button(page, name).click()
+        reads(page, state=state, sent=str(count))
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        assert stays(page, lambda: (len(sent()), page.inner_text("#state"))) == (count, state)
+
+    show(page, console, console.record("clicked-twice", a=[0, HOUR, 2 * HOUR]))
+    choose(page, 1)
+    double_click("Play from here", "Playing", 1)
+    double_click("Pause", "Paused", 1)
+    button(page, "Max").click()
+    double_click("Play", "Ended", 2)
+
+
 def test_a_tick_goes_when_its_topic_is_switched_off(console, sent, page):
     show(page, console, console.record("ticked", a=[0], b=[1]))
     for row in (0, 1):
@@ -160,8 +192,8 @@ def test_a_silent_clock_drives_no_new_play_and_a_reset_clears_it(console, sent, 
     expect(page.locator("#clock")).to_be_hidden()
 
 
-def test_a_clock_that_is_ahead_sends_no_burst_without_asking(serve, page):
-    console = serve("--clock-silence", "1h")
+def test_a_clock_that_is_ahead_sends_no_burst_without_asking(troubled, page):
+    console = troubled
     show(page, console, console.record("held", a=range(60)))
     console.post("/clock", timeElapsed=40_500, trialTimeSpeed=0)
 

@@ -47,6 +47,13 @@ def test_a_dropped_csv_offers_its_time_field_and_is_plotted(console, page):
     manifest.unlink()
 
 
+def test_a_link_in_an_open_tab_opens_a_scenario_that_is_still_to_appear(console, page):
+    show(page, console, console.record("at-hand", a=[0]))
+    page.goto(f"{console.url}#session=to-come")
+    console.record("to-come", a=[0])
+    reads(page, title="to-come")
+
+
 def test_a_flat_folder_is_one_topic_and_untimed_messages_say_so(console, page):
     files = {"0000_Start.json": "{}", "1000_Alert.xml": "<a/>", "Spare.json": "{}"}
     for name, content in files.items():

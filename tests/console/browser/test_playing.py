@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser.driving import button, drag_playhead, reads, show
@@ -12,6 +13,7 @@ TOKEN = "correct-horse/battery+staple="
 MARKUP = "<img src=x onerror=document.title='run'><b>bold</b>"
 
 
+@pytest.mark.slow
 def test_a_whole_exercise_reaches_kafka(serve, broker, page):
     def received(count):
         expect(page.locator("#sent")).to_have_text(str(count))
@@ -66,10 +68,8 @@ def test_a_whole_exercise_reaches_kafka(serve, broker, page):
     assert received(4)[4:] == [("orders", 0), ("orders", 2)]
 
 
-def test_space_plays_after_a_click_but_works_a_control_that_has_the_focus(serve, page):
-    console = serve()
-    console.record("slow", a=[0, 600], b=[0, 600])
-    page.goto(console.url)
+def test_space_plays_after_a_click_but_works_a_control_that_has_the_focus(console, page):
+    show(page, console, console.record("spaced", a=[0, 600], b=[0, 600]))
     switch = page.get_by_role("switch").last
     page.locator("label", has=switch).last.click(position={"x": 60, "y": 10})
     page.keyboard.press("Space")
@@ -82,7 +82,7 @@ def test_space_plays_after_a_click_but_works_a_control_that_has_the_focus(serve,
     expect(page.locator("#state")).to_have_text("Playing")
 
 
-def test_a_late_answer_does_not_undo_what_the_websocket_has_told(serve, page):
+def test_a_late_answer_does_not_undo_what_the_websocket_has_told(console, page):
     def answer_late(route):
         earlier = console.get(f"/plays/{play['id']}")
         route.fetch()
@@ -90,9 +90,8 @@ def test_a_late_answer_does_not_undo_what_the_websocket_has_told(serve, page):
         console.wait_for(play, sent=1)
         route.fulfill(json=earlier)
 
-    console = serve()
-    play = console.post(f"/sessions/{console.record('slow', a=[0, 60])}", paused=True)
-    page.goto(console.url)
+    play = console.post(f"/sessions/{console.record('overtaken', a=[0, 60])}", paused=True)
+    show(page, console, "overtaken")
     expect(page.locator("#state")).to_have_text("Paused")
     page.route("**/step", answer_late)
     with page.expect_request_finished(lambda request: request.url.endswith("/step")):
@@ -188,18 +187,19 @@ def test_a_whole_play_by_keyboard(console, sent, page):
     reads(page, state="Stopped")
 
 
-def test_the_map_zooms_by_button_key_and_touch(console, page, context):
+def test_the_map_zooms_by_button_key_and_touch(console, page):
     def changes(act):
         before = canvas.evaluate("it => it.toDataURL()")
         act()
         wait_until(lambda: canvas.evaluate("it => it.toDataURL()") != before)
 
     def pinch():
-        touch, box = context.new_cdp_session(page), canvas.bounding_box()
+        touch, box = page.context.new_cdp_session(page), canvas.bounding_box()
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         for kind, reach in (("touchStart", 20), ("touchMove", 90)):
             points = [{"id": 0, "x": x, "y": y}, {"id": 1, "x": x + reach, "y": y}]
             touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     show(page, console, "03-loitering-critical-infra")
     canvas = page.locator("canvas")
