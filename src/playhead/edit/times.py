@@ -61,13 +61,15 @@ class TimeMover:
     def column(self, tokens: Column, by: Numbers, at: Numbers) -> Column:
         data, edges = np.array(columns.data_of(tokens)), edges_of(tokens)
         widths, waiting = np.diff(edges), np.ones(len(tokens), bool)
-        for width in [widths[0]] if (widths == widths[0]).all() else np.unique(widths):
+        if (widths == widths[0]).all():
+            with suppress(ValueError):
+                if self._move_alike(grid := data.reshape(len(tokens), -1).copy(), by).all():
+                    return columns.cut(grid, edges)
+        for width in np.unique(widths):
             rows, view = np.flatnonzero(widths == width), windows(data, int(width))
             grid = view[edges[rows]].view(np.uint8).reshape(len(rows), -1)
             with suppress(ValueError):
                 moved = self._move_alike(grid, by[rows])
-                if len(rows) == len(tokens) and moved.all():
-                    return columns.cut(grid, edges)
                 view[edges[rows[moved]]] = grid.view(view.dtype).ravel()[moved]
                 waiting[rows[moved]] = False
         tokens = columns.cut(data, edges)
@@ -115,7 +117,7 @@ class TimeMover:
         later = numbers + by // (step := SECOND // per_second)
         if later.min() < 10 ** (len(digits) - 1) or later.max() >= 10 ** len(digits):
             raise ValueError
-        grid[:, places] = _grid(pa.array(later))
+        grid[:, places] = _grid(later, pa.int64())
         return int(step)
 
 
@@ -124,8 +126,8 @@ def _move_iso(grid: Numbers, by: Numbers, decimals: int) -> int:
     unit, width = -(-decimals // 3), len("2025-03-18T05:30:00") + (decimals and decimals + 1)
     kind, separators = pa.timestamp(_UNITS[unit]), grid[:, 1 + _SEPARATOR].copy()
     times = _texts(grid[:, 1 : 1 + width]).cast(kind).view(pa.int64()).to_numpy()
-    later = pa.array(times + by // (SECOND // 1000**unit)).view(kind)
-    grid[:, 1 : 1 + width], grid[:, 1 + _SEPARATOR] = _grid(later)[:, :width], separators
+    later = _grid(times + by // (SECOND // 1000**unit), kind)
+    grid[:, 1 : 1 + width], grid[:, 1 + _SEPARATOR] = later[:, :width], separators
     return int(10 ** (9 - decimals))
 
 
@@ -134,8 +136,11 @@ def _texts(grid: Numbers) -> Column:
     return columns.cut(np.ascontiguousarray(grid), edges).view(columns.TEXT)
 
 
-def _grid(values: Column) -> Numbers:
-    return np.asarray(columns.data_of(values.cast(columns.TEXT))).reshape(len(values), -1)
+def _grid(values: Numbers, kind: pa.DataType) -> Numbers:
+    """Their texts as rows. One row stands for all if they are equal, as in an unpaced play."""
+    values = values[:1] if (values == values[0]).all() else values
+    texts = pa.array(values).view(kind).cast(columns.TEXT)
+    return np.asarray(columns.data_of(texts)).reshape(len(values), -1)
 
 
 def _like(token: bytes, text: str) -> bytes:
