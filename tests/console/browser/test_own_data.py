@@ -133,6 +133,22 @@ def test_a_marked_window_is_played_looped_and_copied_as_a_command(console, sent,
     assert wait_until(lambda: len(it := sent("at")) > 11 and it[4:12]) == [30, 50, 60, 70] * 2
 
 
+def test_a_mark_waits_for_the_seek_that_was_pressed_before_it(console, page):
+    show(page, console, console.record("hurried", a=[0, 1000]))
+    unanswered = []
+    page.route("**/settings/hurried", lambda route: unanswered.append(route), times=1)
+    page.keyboard.press("Shift+ArrowRight")
+    page.keyboard.press("[")
+    wait_until(lambda: page.title() and unanswered)[0].continue_()
+    reads(page, mark_start="From 05:31:40")
+
+
+def test_the_open_scenario_stays_in_view_on_a_narrow_screen(console, page):
+    show(page, console, console.record("zz-last", a=[0]))
+    page.set_viewport_size({"width": 768, "height": 1024})
+    expect(page.locator("#sessions [aria-current=true]")).to_be_in_viewport(ratio=0.9)
+
+
 def test_prime_sends_each_keys_last_event_before_the_playhead(console, sent, page):
     console.write("primed/scenario.yaml", "key: meter\ntime_field: Seen")
     console.write("primed/meters.csv", METERS)

@@ -136,13 +136,17 @@ export const setFilter = action((where) => select({ where }));
 export const togglePrime = action(() => select({ prime: !controls().prime }));
 
 /** A mark that would pass the other one replaces it. */
-export const markWindow = action((marks) => {
+function mark(marks) {
   // A window ends before its mark, so one at the very end would lose the last event.
   if (marks.end >= state.outline.length) marks.end = null;
   const { start, end: last } = { ...controls(), ...marks };
   const isEmpty = last !== null && last <= (start ?? 0);
   return select(isEmpty ? { start: null, end: null, ...marks } : marks);
-});
+}
+
+export const markWindow = action(mark);
+// The playhead is read in its turn, after the seeks that were pressed before.
+export const markHere = action((side) => mark({ [side]: playhead() }));
 
 /** A clock that is ahead of the playhead would send all that lies between at once. */
 async function follow(play) {

@@ -22,7 +22,7 @@ export function adviceOn({ advice, events, manifest }) {
     "div",
     { className: "advice" },
     records.length && el("h2", {}, `The first records of ${file}`),
-    records.length && block(records.join("\n")),
+    records.length && block(records.join("\n\n")),
     el("h2", {}, "Lines for scenario.yaml"),
     ...choices.map(choice),
     whereTo(manifest),

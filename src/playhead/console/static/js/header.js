@@ -20,7 +20,7 @@ watch(
       counted(events, "event"),
       counted(topics.length, "topic"),
     ];
-    setText(byId("title"), title || session);
+    setText(byId("title"), (byId("title").title = title || session));
     setText(byId("subtitle"), facts.filter(Boolean).join(" · "));
   },
 );

@@ -3,7 +3,6 @@
 import * as actions from "./actions.js";
 import { zoomBy } from "./deck/zoom.js";
 import { byId, el } from "./dom.js";
-import { playhead } from "./store.js";
 
 const [NUDGE, LEAP] = [0.01, 0.1];
 const dialog = byId("keys");
@@ -54,8 +53,8 @@ const KEYS = [
     "[ ]",
     "Mark the window's start or end at the playhead",
     {
-      "[": () => actions.markWindow({ start: playhead() }),
-      "]": () => actions.markWindow({ end: playhead() }),
+      "[": () => actions.markHere("start"),
+      "]": () => actions.markHere("end"),
     },
   ],
   ["Z", "Zoom the timeline in, or out with Shift", { z: (it) => zoomBy(it.shiftKey ? 0.5 : 2) }],

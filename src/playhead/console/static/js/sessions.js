@@ -57,8 +57,14 @@ function focusPlay() {
 const list = byId("sessions");
 const showCards = cardList(list, newCard);
 
-const showOpenOne = () =>
-  list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+/** It scrolls only the list. scrollIntoView would move a narrow page as well. */
+function showOpenOne() {
+  const card = list.querySelector("[aria-current=true]")?.getBoundingClientRect();
+  const frame = list.getBoundingClientRect();
+  const beyond = (near, far) =>
+    Math.min(card[near] - frame[near], Math.max(card[far] - frame[far], 0));
+  if (card) list.scrollBy(beyond("left", "right"), beyond("top", "bottom"));
+}
 
 watch(
   () => [state.overview, state.session, state.plays.map((play) => play.id + play.state).join()],

@@ -1,9 +1,9 @@
 // What a play holds: its filter, its window and Prime. And the command that would play the same.
 
-import { asReplay, markWindow, setFilter, togglePrime } from "../actions.js";
+import { asReplay, markHere, markWindow, setFilter, togglePrime } from "../actions.js";
 import { ask, byId, complain, el, setText } from "../dom.js";
 import { momentAt } from "../format.js";
-import { controls, playhead, state, watch } from "../store.js";
+import { controls, state, watch } from "../store.js";
 
 const SEPARATOR = "; ";
 const field = byId("where");
@@ -21,8 +21,8 @@ field.onblur = showFilter;
 watch(() => [controls().where.join(SEPARATOR)], showFilter);
 
 byId("prime").onclick = () => togglePrime();
-byId("mark-start").onclick = () => markWindow({ start: playhead() });
-byId("mark-end").onclick = () => markWindow({ end: playhead() });
+byId("mark-start").onclick = () => markHere("start");
+byId("mark-end").onclick = () => markHere("end");
 byId("unmark").onclick = () => markWindow({ start: null, end: null });
 
 watch(
