@@ -11,7 +11,7 @@ from playhead.read.bundles import Bundle, bundled
 from playhead.read.csv_bundles import CsvBundle, csv_bundled
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
-from playhead.read.files import DataFile, Reading
+from playhead.read.files import DataFile, Reading, split_name
 from playhead.read.formats import FORMATS
 from playhead.read.formats.ndjson import is_whole_record
 from playhead.read.growth import is_being_written, rest_after, still_holds
@@ -150,7 +150,7 @@ class TapeBuilder:
 
     def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
         grouped = list(bundled(files, partial(_is_ndjson, settings=settings)))
-        largest = max((file.entry.size for file in files), default=0)
+        largest = max(map(_likely_size, files), default=0)
         return list(map_small(partial(self._record_file, settings=settings), grouped, largest))
 
     def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
@@ -237,6 +237,12 @@ class TapeBuilder:
                 )
             self.on_events(len(chunk.rows))
             yield chunk
+
+
+def _likely_size(file: DataFile) -> int:
+    """Of its events. Files that are read side by side each have their pieces in memory."""
+    is_packed = file.format in ("parquet", "delta") or split_name(file.name)[2]
+    return file.entry.size * (10 if is_packed else 1)
 
 
 def _is_ndjson(file: DataFile, settings: ReadSettings) -> bool:

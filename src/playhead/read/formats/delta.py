@@ -44,6 +44,8 @@ class DeltaSchema:
         return self._as(rows.field(keys.index(wanted)), field.type)
 
     def _as(self, column: Column, kind: pa.DataType) -> Column:
+        if pa.types.is_dictionary(column.type) and column.type.value_type == kind:
+            return column  # each repeated text is then written once
         if not pa.types.is_nested(kind):
             # Only a timestamp may lose digits: Delta has microseconds.
             return column.cast(kind, safe=not pa.types.is_timestamp(kind))

@@ -18,7 +18,7 @@ from playhead.read.formats.arrow_json import plain_texts
 from playhead.read.formats.tables import table_records
 from playhead.read.records import Format, ParseJob, ReadSettings
 
-_PIECE_ROWS, _PIECE_BYTES = 16_384, 4 * MEGABYTE
+_PIECE_ROWS, _PIECE_BYTES = 8192, 4 * MEGABYTE
 
 
 def read_parquet(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
@@ -49,7 +49,7 @@ def _batches(file: DataFile, int96_unit: str | None) -> Iterator[pa.RecordBatch]
     if len(set(names := facts.schema.to_arrow_schema().names)) < len(names):
         raise BadInput("two columns have the same name. Rename one.", place=file.name)
     opened = partial(
-        parquet.ParquetFile, file.path, metadata=facts, buffer_size=MEGABYTE, pre_buffer=False
+        parquet.ParquetFile, file.path, metadata=facts, buffer_size=MEGABYTE // 8, pre_buffer=False
     )
     for number in range(facts.num_row_groups):
         group = facts.row_group(number)
@@ -92,7 +92,7 @@ def _rows_at_once(rows: int, chunks: list[Any]) -> int:
     )
     size = sum(max(it.total_uncompressed_size, 8 * it.num_values) for it in chunks)
     return max(
-        min(_PIECE_BYTES * rows // max(size, 1), _PIECE_ROWS // (16 if is_prefixed else 1)), 1
+        min(_PIECE_BYTES * rows // max(size, 1), _PIECE_ROWS // (8 if is_prefixed else 1)), 1
     )
 
 
