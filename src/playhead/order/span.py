@@ -131,8 +131,9 @@ class Span:
     def _bytes(self, wanted: Numbers) -> tuple[Numbers, Numbers]:
         """The pages that hold these rows' bytes, and where in them each row's begin."""
         on_disk = np.sort(wanted)
-        edges = np.flatnonzero(np.diff(self._part[on_disk], prepend=-1, append=-1))
-        firsts, lasts = on_disk[edges[:-1]], self._rows[on_disk[edges[1:] - 1]]
+        part_of = self._part[on_disk]
+        edges = np.concatenate([[0], (part_of[1:] != part_of[:-1]).nonzero()[0] + 1, [len(wanted)]])
+        firsts, lasts = on_disk[edges[:-1]], self._rows.take(on_disk[edges[1:] - 1])
         parts = self._part[firsts]
         starts = self._rows["offset"][firsts].astype(np.int64) // PAGE_BYTES * PAGE_BYTES
         stops = (

@@ -27,7 +27,7 @@ from playhead.tape.source import FileChanged as FileChanged
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 _BEGINNING_BYTES, _TINY_BYTES = 64 * 1024, 4096
-_QUICKLY_READ_BYTES = MEGABYTE // 4
+_QUICKLY_READ_BYTES = MEGABYTE  # in less time than a note takes to write
 _SETTLED_NANOSECONDS = 2 * 10**9
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from playhead.core import columns
@@ -20,8 +21,7 @@ class FileChanged(PlayheadError):
         return cls("keeps changing while it is read. Try again once it is written.", place=name)
 
 
-@dataclass(frozen=True)
-class Pages:
+class Pages(msgspec.Struct, frozen=True, gc=False):
     """A stretch of a file, and the checksum of each page of it."""
 
     offset: int
