@@ -143,6 +143,8 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's allocator would reserve a gigabyte of addresses at once, which `ulimit -v` counts.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
+    # Looking for plugins would read the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(200_000)  # or imports alone set off dozens of collections
     os.environ.update(NO_TELEMETRY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
