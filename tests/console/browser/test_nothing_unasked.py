@@ -80,12 +80,15 @@ def test_settings_position_and_figures_stay_and_every_tab_shows_them(console, se
     first, second = tabs = [page, page.context.new_page()]
     for tab in tabs:
         show(tab, console, session)
+    first.bring_to_front()  # a tab behind another draws once a second, and clicks wait for that
     button(first, "Step").click()
     first.get_by_role("switch", name="b", exact=True).click()
     button(first, "10×").click()  # noqa: RUF001
     button(first, "Step").click()
     reads(second, sent="2")
+    second.bring_to_front()
     button(second, ending).click()
+    first.bring_to_front()
     for tab in tabs:
         reads(tab, state="Stopped", sent="2", now="06:30:00")
         expect(tab.get_by_role("switch", name="b", exact=True)).not_to_be_checked()
