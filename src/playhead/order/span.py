@@ -16,7 +16,7 @@ from playhead.tape.format import ROW
 from playhead.tape.index import stored_sizes
 from playhead.tape.reader import SortedSegment
 
-_BATCH_BYTES = MEGABYTE
+_BATCH_BYTES = 2 * MEGABYTE
 # Each run costs a read, so with many runs several batches are read at once.
 _BYTES_PER_RUN, _MOST_READ_BYTES = 64 * 1024, 16 * MEGABYTE
 _REPEAT_STEP = np.uint64(0xD1B54A32D192ED03)
