@@ -43,6 +43,16 @@ def holds(value, sign, number):
     return (is_number and value == number) == (sign == "=")
 
 
+def runs_into_objects(line, path):
+    def has_object(value):
+        return isinstance(value, tuple) or (isinstance(value, list) and any(map(has_object, value)))
+
+    return any(
+        name == path.partition(".")[0] and isinstance(value, list) and has_object(value)
+        for name, value in json.loads(line, object_pairs_hook=tuple)
+    )
+
+
 @pytest.mark.parametrize("seed", range(15))
 def test_any_combination_agrees_with_a_few_lines_on_parsed_records(scenario, any_memory, seed):
     chance = random.Random(seed)
@@ -70,8 +80,11 @@ def test_any_combination_agrees_with_a_few_lines_on_parsed_records(scenario, any
         "duplicate": "20%",
     }
     options = {name: value for name, value in every.items() if chance.random() < 0.6}
-    events = sent(scenario({"a.ndjson": "\n".join(lines)}), key="dev", seed=seed, **options)
+    folder = scenario({"a.ndjson": "\n".join(lines)})
+    events = sent(folder, key="dev", seed=seed, on_bad_record="skip", **options)
 
+    if "mask" in options and "." in masked:
+        records = [it for it in records if not runs_into_objects(lines[it["n"]], masked)]
     if "where" in options:
         records = [it for it in records if holds(get(it, filtered), sign, number)]
     wanted = {record["n"]: record for record in records}

@@ -197,3 +197,13 @@ def test_a_payload_that_cannot_be_masked_is_never_sent(scenario, name, payload):
 def test_the_event_time_cannot_be_masked(scenario):
     with pytest.raises(BadInput, match="timestamp is the event time"):
         sent(scenario({"a.ndjson": timed(0)}), mask="timestamp")
+
+
+def test_a_path_that_runs_into_a_list_of_objects_sends_nothing_unmasked(scenario):
+    users = [{"email": SECRET}, ["no object"], [{"email": SECRET}]]
+    folder = scenario({"a.ndjson": ndjson({"timestamp": at(0), "user": it} for it in users)})
+    with pytest.raises(BadInput, match=r"a\.ndjson:3: user is a list") as refusal:
+        sent(folder, mask=["user.email"])
+    events = sent(folder, mask=["user.email", refusal.value.hints[0].value])
+    assert len(events) == 3
+    assert SECRET not in str(events)

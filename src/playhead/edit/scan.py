@@ -105,6 +105,13 @@ class Scan:
         are: Numbers = self.data[values.starts] == _OPEN
         return are
 
+    def lists_of_objects(self, values: Spans) -> Spans:
+        """Those values that are a list with an object somewhere in it."""
+        if not len(lists := values[self.data[values.starts] == ord("[")]):
+            return lists
+        braces = self._braces[0]
+        return lists[braces.searchsorted(lists.starts) < braces.searchsorted(lists.stops)]
+
     def texts_and_numbers(self, values: Spans) -> Spans:
         """Those values that are a number, or a string that is not empty."""
         firsts = self.data[values.starts]

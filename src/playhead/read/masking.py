@@ -4,15 +4,16 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from urllib.parse import quote
 
 import numpy as np
 
 from playhead.core import columns
 from playhead.core.columns import Column
-from playhead.core.errors import BadInput
+from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.headers import HeaderValue, header_bytes, pack_headers, unpack_headers
 from playhead.core.options import StreamSettings
 from playhead.edit.fields import spelled, text_of
@@ -48,9 +49,11 @@ def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Re
     """`found` counts each field's values."""
     pseudonyms, scan = _pseudonyms(options), Scan(records.payloads, records.forms)
     is_safe = scan.is_object | columns.mask_of(records.payloads.is_null())
+    unsafe: dict[int, list[Words]] = {row: [_NOT_JSON] for row in np.flatnonzero(~is_safe).tolist()}
     payloads, values = records.payloads, list[tuple[int, bytes]]()
     # An inner field comes before the object round it, whose pseudonym has no fields.
     paths = {spelled(path, records.column_names): path for path in options.mask}
+    unsafe |= _in_lists(scan, paths)
     for path in sorted(paths, reverse=True):
         scan = scan if scan.payloads is payloads else Scan(payloads, records.forms)
         tokens = texts_at(payloads, spans := scan.find(path))
@@ -64,10 +67,24 @@ def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Re
         records = replace(records, keys=pseudonyms.of_keys(records.keys))
     if records.headers is not None:
         records = replace(records, headers=_headers(records, values, options.mask, pseudonyms))
-    if is_safe.all():
+    if not unsafe:
         return records
-    rejects = [Reject(place, [_NOT_JSON], "") for place in records.places[~is_safe].tolist()]
-    return replace(records.take(np.flatnonzero(is_safe)), rejects=[*records.rejects, *rejects])
+    rejects = [Reject(int(records.places[row]), words, "") for row, words in sorted(unsafe.items())]
+    kept = np.setdiff1d(np.arange(len(records.places)), list(unsafe))
+    return replace(records.take(kept), rejects=[*records.rejects, *rejects])
+
+
+def _in_lists(scan: Scan, paths: Collection[str]) -> dict[int, list[Words]]:
+    """The rows in which a path runs into a list of objects, where its field may lie unmasked."""
+    found: dict[int, list[Words]] = {}
+    for path in paths:
+        for outer in accumulate(path.split(".")[:-1], "{}.{}".format):
+            if outer in paths:
+                break
+            words = f"{outer} is a list here, and a path leads into none. Add "
+            rows = scan.lists_of_objects(scan.find(outer)).rows.tolist()
+            found |= {row: [words, Setting("mask", outer)] for row in rows}
+    return found
 
 
 def masked_keys(texts: Column, options: StreamSettings) -> Column:
