@@ -142,6 +142,18 @@ def test_what_kcat_itself_writes_comes_back_byte_for_byte(broker, tmp_path):
     assert len({event["_event_id"] for event in replay(tmp_path)}) == 600
 
 
+def test_dumps_that_share_a_message_are_refused(tmp_path):
+    def dump(numbers, **changes):
+        return ndjson([kcat(n, **changes) for n in numbers])
+
+    apart = {"a.json": dump(range(4)), "b.json": dump(range(4, 6))}
+    apart |= {"c.json": dump(range(4), partition=1), "d.json": dump(range(4), topic="refunds")}
+    assert len(played(write(tmp_path, apart))) == 14
+    assert len(played(tmp_path, where=["order>3"])) == 2
+    with pytest.raises(BadInput, match=r"e\.json: holds some of the same messages as b\.json"):
+        played(write(tmp_path, {"e.json": dump(range(5, 9))}))
+
+
 def test_redpandas_raw_bytes_nulls_and_strings(tmp_path):
     raw = part("?", "binary", rawPayload=b64encode(b"\xff\0").decode())
     nothing = {"payload": None, "encoding": "null", "isPayloadNull": True}

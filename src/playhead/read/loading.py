@@ -11,6 +11,7 @@ from playhead.core.times.time_fields import timing_of
 from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
+from playhead.read.formats.envelopes.exports import KCAT
 from playhead.read.layout import Layout
 from playhead.read.names import undated
 from playhead.read.pruning import File, Pruning
@@ -18,7 +19,12 @@ from playhead.read.records import ReadSettings
 from playhead.read.scenarios import suggestion
 from playhead.read.sources import Sources
 from playhead.read.tape_builder import SourceTape, TapeBuilder
-from playhead.read.twins import refuse_converted_copies, refuse_copies, refuse_links
+from playhead.read.twins import (
+    refuse_converted_copies,
+    refuse_copies,
+    refuse_links,
+    refuse_overlapping_dumps,
+)
 from playhead.tape.reader import SortedSegment
 
 
@@ -87,6 +93,8 @@ class Loading:
                     some, how, self._pinned.get(name)
                 )
                 found.tapes += tapes
+                dumps = {it.name for it in some if FORMATS[it.format] is KCAT}
+                refuse_overlapping_dumps([it for it in tapes if it.file in dumps])
         if sources.messages and with_messages:
             found.tapes.append(sources.messages.record(self._builder, as_messages))
         if found.tapes:

@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
+import numpy as np
+
+from playhead.core.columns import Numbers
 from playhead.core.errors import BadInput
 from playhead.read.files import DataFile
 from playhead.read.layout import ignore_hint
@@ -60,6 +63,31 @@ def refuse_converted_copies(tapes: Sequence[SourceTape]) -> None:
         count, first, last = _outline(one)
         if one.file != other.file and first < last and (count, first, last) == _outline(other):
             raise _twice(one.file, other.file)
+
+
+def refuse_overlapping_dumps(dumps: Sequence[SourceTape]) -> None:
+    """Two dumps of one topic that have a message in common."""
+    if len(dumps) < 2:
+        return
+    marks = np.concatenate([_marks(it) for it in dumps])
+    marks.sort()
+    if len(shared := marks[1:][marks[1:] == marks[:-1]]):
+        one, other, *_ = (it.file for it in dumps if shared[0] in _marks(it))
+        raise BadInput(
+            f"holds some of the same messages as {one}, so those would be sent twice. Dump the "
+            "topic once for the whole time, remove one of them, or put ",
+            ignore_hint(other),
+            ".",
+            place=other,
+        )
+
+
+def _marks(dump: SourceTape) -> Numbers:
+    """A number for each distinct message."""
+    blocks = dump.tape.blocks(0, sum(map(len, dump.runs()))) if dump.tape.footer.runs else ()
+    rows = (block.rows for block, *_ in blocks)
+    marks = [it["digest"][:, 0] ^ it["time"].astype(np.uint64) for it in rows]
+    return np.unique(np.concatenate([np.empty(0, np.uint64), *marks]))
 
 
 def _outline(tape: SourceTape) -> tuple[int, int, int]:
