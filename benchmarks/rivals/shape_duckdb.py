@@ -25,5 +25,9 @@ duckdb.execute(
         ORDER BY time, stream
     ) TO '/dev/stdout' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01')
     """,
-    {"scenario": folder.name, "files": f"{folder}/*.ndjson", "key": os.environ["PLAYHEAD_MASK_KEY"]},
+    {
+        "scenario": folder.name,
+        "files": f"{folder}/*.ndjson",
+        "key": os.environ["PLAYHEAD_MASK_KEY"],
+    },
 )

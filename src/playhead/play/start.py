@@ -58,7 +58,8 @@ class Start:
             return replace(self, seconds=0.0, position=0, skipped=0, last_seek=(0, 0))
         position, (left, reached) = existing.count + self.skipped, self.last_seek
         last = (left if position == reached else position) - 1
-        if last < 0 or rewriter.read(last, last + 1).event_ids()[0].as_py() not in existing.last_event:
+        last_id = last >= 0 and rewriter.read(last, last + 1).event_ids()[0].as_py()
+        if not last_id or last_id not in existing.last_event:
             raise BadInput(
                 f"{address} does not hold what this checkpoint wrote, so it is left as it is. "
                 "Move it away to have it written again."
