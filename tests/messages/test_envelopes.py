@@ -308,3 +308,14 @@ def test_only_what_can_take_control_fields_is_a_ready_object(payloads):
 
     found = are_objects(payloads, columns.from_bytes(payloads))
     assert found.tolist() == list(map(is_ready, payloads))
+
+
+@pytest.mark.parametrize("entry", [redpanda, akhq])
+def test_exports_that_share_a_message_are_refused(tmp_path, entry):
+    def export(numbers):
+        return json.dumps([entry(n) for n in numbers])
+
+    files = {"orders/a.json": export(range(4)), "orders/b.json": export(range(4, 6))}
+    assert len(played(write(tmp_path, files))) == 6
+    with pytest.raises(BadInput, match=r"c\.json: holds some of the same messages as orders/b"):
+        played(write(tmp_path, {"orders/c.json": export(range(5, 9))}))

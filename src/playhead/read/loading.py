@@ -11,7 +11,8 @@ from playhead.core.times.time_fields import timing_of
 from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
-from playhead.read.formats.envelopes.exports import KCAT
+from playhead.read.formats.envelopes.exports import AKHQ, KAFKA_UI, KCAT, REDPANDA
+from playhead.read.formats.envelopes.recording import RECORDING
 from playhead.read.layout import Layout
 from playhead.read.names import undated
 from playhead.read.pruning import File, Pruning
@@ -93,7 +94,7 @@ class Loading:
                     some, how, self._pinned.get(name)
                 )
                 found.tapes += tapes
-                dumps = {it.name for it in some if FORMATS[it.format] is KCAT}
+                dumps = _may_overlap(some)
                 refuse_overlapping_dumps([it for it in tapes if it.file in dumps])
         if sources.messages and with_messages:
             found.tapes.append(sources.messages.record(self._builder, as_messages))
@@ -116,6 +117,14 @@ class Loading:
             masked=tuple(settings.mask),
         )
         return ReadSettings(stream, settings, self._layout.options.on_bad_record == "skip")
+
+
+def _may_overlap(files: list[DataFile]) -> set[str]:
+    """Those that name each message's offset. The files of one recording never share a message."""
+    exports = {it.name for it in files if FORMATS[it.format] in (KCAT, REDPANDA, KAFKA_UI, AKHQ)}
+    recorded = {it.name for it in files if FORMATS[it.format] is RECORDING}
+    folders = {name.rpartition("/")[0] for name in recorded}
+    return exports | recorded if exports or len(folders) > 1 else set()
 
 
 def _choose(names: Collection[str], layout: Layout) -> list[str]:

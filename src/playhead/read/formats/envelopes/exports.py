@@ -30,9 +30,7 @@ class _Kcat(Envelope):
 
     def message(self) -> Message:
         parts = as_sent(self.payload), as_sent(self.key), headers_in(self.headers)
-        # With its partition in it, the offset gives each message of a topic a digest of its own.
-        offset = self.offset + (self.partition % 2**14 << 48)
-        return Message(self.ts, *parts, self.partition, offset, self.topic)
+        return Message(self.ts, *parts, self.partition, self.offset, self.topic)
 
 
 class _RedpandaPart(msgspec.Struct, rename="camel"):

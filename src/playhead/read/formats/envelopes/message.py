@@ -1,5 +1,6 @@
 """What every envelope is opened into, and how such messages become records."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
@@ -100,8 +101,10 @@ def untimed_records(messages: Sequence[Message], rejects: list[Reject]) -> Recor
         return found
 
     places = np.array([it.place for it in messages], np.int64)
-    offsets = np.array([it.offset for it in messages], "<i8")
-    marks = columns.cut(offsets, np.arange(len(offsets) + 1) * offsets.itemsize)
+    # With its partition and offset in it, each message of a topic has a digest of its own.
+    seeds = {it: zlib.crc32(str(it).encode()) << 31 for it in {it.partition for it in messages}}
+    offsets = np.array([it.offset ^ seeds[it.partition] for it in messages], "<i8")
+    marks = columns.cut_evenly(offsets.view(np.uint8), offsets.itemsize)
     digests = digests_of(columns.joined(marks, keys, headers, column, between=b"\0").to_pylist())
     return Records(
         column, digests, places, values, rejects, keys=keys, headers=headers, forms=forms
