@@ -4,6 +4,7 @@ import json
 import logging
 import time
 import traceback
+import weakref
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from playhead.core.errors import BadInput, DeliveryFailed, Refused
 from playhead.core.options import validated
 from playhead.play.commands import Resume
 from playhead.record import RecordOptions, record
+from playhead.targets.kafka import producer
 from playhead.targets.kafka import producer as kafka_producer
 from playhead.targets.kafka.target import KafkaTarget
 from tests.standins import wait_until
@@ -179,6 +181,23 @@ def test_a_topic_with_no_right_at_all_is_found_before_anything_is_sent(broker, t
         replay(scenario(tmp_path), as_user(broker, tmp_path))
     assert broker.count() == 0
     assert verdicts(as_user(broker, tmp_path, topic="b"))["Permission"] == "failed"
+
+
+def test_a_failure_that_is_kept_keeps_no_client_alive(broker, tmp_path, monkeypatch):
+    clients = weakref.WeakSet()
+
+    class Watched(producer.Producer):
+        def __init__(self, config):
+            super().__init__(config)
+            clients.add(self)
+
+    monkeypatch.setattr(producer, "Producer", Watched)
+    broker.create_topic("t")
+    broker.allow("topic", "t", "read")
+    with pytest.raises(Refused) as refusal:
+        replay(scenario(tmp_path), as_user(broker, tmp_path, topic="t"))
+    wait_until(lambda: not clients, 10)
+    assert refusal.value.__traceback__
 
 
 def test_doctor_creates_no_topic(broker):

@@ -142,7 +142,7 @@ class KafkaProducer(Connection):
     def _start_over(self, error: KafkaError, topic: str = "") -> PlayheadError:
         """With a new client and nothing queued: one that has failed may be beyond use."""
         count, self.in_flight = self.in_flight, 0
-        self.close()
+        self._client.purge(blocking=False)
         self._connect()
         # A topic's limit is on a request, so its events may still fit in smaller ones.
         if error.code() in _TOO_LARGE and count > 1:
@@ -155,7 +155,9 @@ class KafkaProducer(Connection):
         self._client.close()
 
     def close(self) -> None:
-        self._client.purge(blocking=False)
+        """The client ends once no lane is in a call to it. An error may keep `self` for longer."""
+        if (client := vars(self).pop("_client", None)) is not None:
+            client.purge(blocking=False)
 
 
 def _raised_in(error: Exception) -> KafkaError:
