@@ -36,8 +36,9 @@ SETTINGS: dict[str, Any] = {
     "enable.partition.eof": True,
     "check.crcs": True,
     "fetch.wait.max.ms": 100,
-    "fetch.queue.backoff.ms": 10,
-    "queued.max.messages.kbytes": 32_000,
+    # What is fetched ahead takes about twice this in memory. More is no faster.
+    "queued.max.messages.kbytes": 8000,
+    "fetch.queue.backoff.ms": 2,
     "reconnect.backoff.max.ms": 2000,
 }
 _NO_TOPIC = ("Check the topic's name: see ", Setting("topic"), ".")
