@@ -102,7 +102,8 @@ def _lateness(bench: Bench) -> Iterator[Row]:
     yield Row(f"{work}, at a pipe", f"{ours:.2f} ms", beside, ours, "ms", 0.5, 0.2, True)
     yield Row(f"{work}, at a hub", f"{_medians(bench, at_a_hub)[0]:.1f} ms")
     with Broker(java_options=["-Xmx1g"]) as broker:
-        yield Row(f"{work}, at the broker", f"{_medians(bench, at_the_broker)[0]:.1f} ms")
+        (late,) = _medians(bench, at_the_broker)
+    yield Row(f"{work}, at the broker", f"{late:.1f} ms", "", late, "ms", 50, None, True)
 
 
 def _write_microseconds(folder: Path) -> None:

@@ -17,7 +17,6 @@ from playhead.core.errors import BadInput, DeliveryFailed, Refused
 from playhead.core.options import validated
 from playhead.play.commands import Resume
 from playhead.record import RecordOptions, record
-from playhead.targets.kafka import producer
 from playhead.targets.kafka import producer as kafka_producer
 from playhead.targets.kafka.target import KafkaTarget
 from tests.standins import wait_until
@@ -186,12 +185,12 @@ def test_a_topic_with_no_right_at_all_is_found_before_anything_is_sent(broker, t
 def test_a_failure_that_is_kept_keeps_no_client_alive(broker, tmp_path, monkeypatch):
     clients = weakref.WeakSet()
 
-    class Watched(producer.Producer):
+    class Watched(kafka_producer.Producer):
         def __init__(self, config):
             super().__init__(config)
             clients.add(self)
 
-    monkeypatch.setattr(producer, "Producer", Watched)
+    monkeypatch.setattr(kafka_producer, "Producer", Watched)
     broker.create_topic("t")
     broker.allow("topic", "t", "read")
     with pytest.raises(Refused) as refusal:

@@ -107,6 +107,13 @@ class KafkaProducer(Connection):
                 time.sleep(0.1)
         return {topic: len(known[topic].partitions) for topic in topics}
 
+    def ask_for_id(self, topic: str) -> None:
+        """librdkafka does so on a broker's metadata, or else after 500 ms, which sends wait for.
+
+        The first metadata does not count: it comes over a connection that is then closed.
+        """
+        self.metadata(topic)
+
     def produce(self, records: Iterable[tuple[Any, ...]]) -> None:
         """Queue as many of the records as there is room for."""
         queued: list[None] = []

@@ -34,6 +34,8 @@ class KafkaSink(Sink):
         self._producer = KafkaProducer(target, signed_in(target, opening.sign_in))
         try:
             counts = self._producer.partition_counts(distinct)
+            if distinct:
+                self._producer.ask_for_id(distinct[0])
         except PlayheadError:
             self._producer.disconnect()
             raise
