@@ -40,9 +40,9 @@ def _beside_plain(bench: Bench, events: int) -> Iterator[Row]:
     commands[f"`--copies {_COPIES}`"] = copies
     commands["all but copies"] = [*plain, *chain(*_OPTIONS.values())]
     commands["all together"] = [*copies, *chain(*_OPTIONS.values())]
-    for run, timed in (("first run", bench.first_run), ("tape cached", bench.run)):
+    for run, timed in (("first run", bench.first_run), ("cached", bench.run)):
         for work, command in commands.items():
-            if run == "tape cached":
+            if run == "cached":
                 bench.run(plain), bench.run(command)
             used = bench.side_by_side(
                 {"plain": partial(timed, plain), work: partial(timed, command)}
@@ -66,12 +66,12 @@ def _beside_duckdb(bench: Bench, events: int) -> Iterator[Row]:
     used = bench.side_by_side(
         {
             "first run": lambda: bench.first_run(ours),
-            "tape cached": lambda: bench.run(ours),
+            "cached": lambda: bench.run(ours),
             "rival": lambda: bench.run([*theirs, folder]),
         }
     )
     assert len({usage.lines for usage in used.values()}) == 1
-    for run, must in (("first run", 1), ("tape cached", 3)):
+    for run, must in (("first run", 1), ("cached", 3)):
         yield Row(
             f"A filter, a mask and a set on {events:,} events, {run}",
             str(used[run]),

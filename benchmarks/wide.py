@@ -48,7 +48,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         "plain": cached("replay"),
     }
     cached_runs["`--retime shift`"]()  # which notes in the cache where the time fields are
-    yield from _beside_plain(bench, "tape cached", cached_runs)
+    yield from _beside_plain(bench, "cached", cached_runs)
 
 
 def _beside_plain(bench: Bench, run: str, trials: dict[str, Callable[[], Usage]]) -> Iterator[Row]:
