@@ -15,6 +15,7 @@ from playhead.core.stream import CONTROL_FIELDS
 from playhead.play.commands import Resume
 from playhead.targets.base import Opening
 from playhead.targets.kafka import producer as kafka_producer
+from playhead.targets.kafka.connection import Connection
 from playhead.targets.kafka.target import KafkaTarget
 from tests.engine.support import ndjson, schedule_of, write
 from tests.standins import wait_until
@@ -222,3 +223,13 @@ def test_a_token_that_runs_out_during_a_silence_is_renewed(kafka, gateway, ident
         assert playback.wait(30)
     assert len(kafka.drain()) == 40
     assert gateway.tokens[-1] in identity.tokens[1:]
+
+
+def test_a_hang_up_before_any_tls_answer_is_named_as_another_protocol():
+    """A real broker gives this wording only now and then."""
+    said = "Disconnected: SSL connection closed by peer (after 7ms in state SSL_HANDSHAKE)"
+    target = KafkaTarget(bootstrap_servers="127.0.0.1:9", security="tls")
+    connection = Connection(target, default_chain())
+    connection.remedies = {}
+    failure = connection._classified(KafkaError(KafkaError._TRANSPORT, said))
+    assert "--security and --kafka-config" in str(failure)

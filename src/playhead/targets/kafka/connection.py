@@ -156,6 +156,7 @@ class Connection:
             code == KafkaError._ALL_BROKERS_DOWN
             or "security.protocol" in error.str()
             or "SSL handshake failed" in said
+            or ("Disconnected" in said and "in state SSL_HANDSHAKE" in error.str())
         ):
             return PassingError(f"{place}: it hung up at once. ", *_CHECK_PROTOCOL)
         return PassingError(f"{place}: {said}")
