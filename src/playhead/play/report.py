@@ -11,6 +11,7 @@ from playhead.order.schedule import Schedule
 from playhead.play.tally import Lateness
 from playhead.play.throughput import Throughput
 from playhead.shape.retime import Retiming
+from playhead.shape.view import time_at
 
 REPORT_VERSION = 1
 _UNNOTICED_SECONDS = 2.0  # a shift is rounded to whole seconds
@@ -141,8 +142,7 @@ def _seconds_ahead(schedule: Schedule, receipt: Receipt) -> float:
     if receipt.retiming.mode != "shift" or not receipt.position:
         return 0.0
     passes, index = divmod(receipt.position - 1, len(schedule.timeline))
-    span = schedule.timeline.span_at(index)
-    recorded = int(span.times[index - span.position]) + passes * schedule.recorded_period
+    recorded = time_at(schedule.timeline, index) + passes * schedule.recorded_period
     return max((recorded + receipt.retiming.shift_ns) / SECOND - receipt.ended, 0.0)
 
 

@@ -17,6 +17,7 @@ from playhead.core.columns import Column, Numbers
 from playhead.core.headers import Headers, header_bytes, unpack_headers
 from playhead.core.stream import CONTROL_FIELDS
 from playhead.targets.base import Framing
+from playhead.targets.payloads import payloads as sent_payloads
 from playhead.targets.reader import Fetched
 
 # Blanks what is set at the moment of sending, in payloads of these streams.
@@ -49,11 +50,9 @@ def folded(ids: Numbers) -> Numbers:
 def expected_events(batch: Batch, framing: Framing) -> Events:
     is_apart = (batch.is_message & framing.messages_apart) | framing.records_apart
     keys = batch.keys if framing.has_keys else None
+    payloads = sent_payloads(batch, is_apart, emit_time())
     if not is_apart.any():
-        return Events(batch.tagged(emit_time()), keys, None)
-    payloads = batch.payloads
-    if not is_apart.all():
-        payloads = pc.if_else(is_apart, payloads, batch.tagged(emit_time()))
+        return Events(payloads, keys, None)
     scenario = "_scenario", batch.catalogue.scenario
     packed = [None] * len(batch) if batch.headers is None else batch.headers.to_pylist()
     apart = [
