@@ -10,7 +10,7 @@ from playhead.core.text import iso_time
 from playhead.core.times.time_format import SECOND
 from playhead.edit.fields import column_named
 from playhead.inspection.demand import Demand, demand_of
-from playhead.inspection.streams import Sizes, Tally, tally
+from playhead.inspection.streams import Sizes, Totals, totals_of
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.read.decisions import ColumnType, Decisions
@@ -84,7 +84,7 @@ def facts_of(loaded: Loaded, schedule: Schedule, *, packed: bool = False) -> Fac
     """It reads the tapes' indexes and footers, and no event."""
     timeline = schedule.timeline
     sizes = Sizes(timeline.catalogue, packed=packed)
-    streams, whole = tally(timeline, sizes)
+    streams, whole = totals_of(timeline, sizes)
     new_names = {old: new.strip() for old, new in map(parse_pair, loaded.options.rename_stream)}
     recorded = defaultdict(list)
     for stream in loaded.streams:
@@ -137,19 +137,19 @@ def _column(name: str, kind: ColumnType, stream: Stream) -> ColumnFacts:
     return ColumnFacts(name, kind.type, kind.stated, text, place)
 
 
-def _contents(timeline: Timeline, tally: Tally, row: int) -> Contents:
-    histogram = tally.histogram[row].tolist()
-    events, first, last = sum(histogram), int(tally.first[row]), int(tally.last[row])
-    length, end = int(tally.silence[row]), int(tally.silence_end[row])
+def _contents(timeline: Timeline, totals: Totals, row: int) -> Contents:
+    histogram = totals.histogram[row].tolist()
+    events, first, last = sum(histogram), int(totals.first[row]), int(totals.last[row])
+    length, end = int(totals.silence[row]), int(totals.silence_end[row])
     silence = Silence(length / SECOND, moment(timeline, end - length), moment(timeline, end))
     return Contents(
         events=events,
-        bytes=int(tally.bytes[row]),
+        bytes=int(totals.bytes[row]),
         first=moment(timeline, first) if events else None,
         last=moment(timeline, last) if events else None,
         seconds=(last - first) / SECOND if events else 0.0,
         longest_silence=silence if length else None,
-        largest_event_bytes=int(tally.largest[row]),
+        largest_event_bytes=int(totals.largest[row]),
         histogram=histogram,
     )
 

@@ -29,7 +29,7 @@ class Sizes:
 
 
 @dataclass
-class Tally:
+class Totals:
     """A row per group of events. Times are in ns, and mean nothing where a group is empty."""
 
     histogram: Numbers
@@ -42,10 +42,10 @@ class Tally:
     largest_position: Numbers
 
     @classmethod
-    def blank(cls, groups: int) -> "Tally":
-        tally = cls(np.zeros((groups, BINS), np.int64), *np.zeros((7, groups), np.int64))
-        tally.last[:] = _NEVER
-        return tally
+    def blank(cls, groups: int) -> "Totals":
+        totals = cls(np.zeros((groups, BINS), np.int64), *np.zeros((7, groups), np.int64))
+        totals.last[:] = _NEVER
+        return totals
 
     def add(self, span: Span, group: Numbers, bins: Numbers, sizes: Numbers) -> None:
         counts = np.bincount(group * BINS + bins, minlength=self.histogram.size)
@@ -75,9 +75,9 @@ def _keep_greatest(
     where[raised] = places[rows[firsts]]
 
 
-def tally(timeline: Timeline, sizes: Sizes) -> tuple[Tally, Tally]:
+def totals_of(timeline: Timeline, sizes: Sizes) -> tuple[Totals, Totals]:
     """One with a row per stream, and one with a single row for all of them."""
-    streams, whole = Tally.blank(len(timeline.catalogue.streams)), Tally.blank(1)
+    streams, whole = Totals.blank(len(timeline.catalogue.streams)), Totals.blank(1)
     length = max(timeline.last - timeline.first, 1)
     edges = np.array([timeline.first - (-length * it // BINS) for it in range(1, BINS)])
     for span in timeline.spans():

@@ -12,7 +12,7 @@ from playhead.verify.expected import Expected
 from playhead.verify.marks import Unstamp, content_marks, found_events, taken
 
 
-class Finding(IntEnum):
+class Result(IntEnum):
     MISSING = 0
     FOUND = 1
     ALTERED = 2
@@ -26,7 +26,7 @@ _LAST = np.dtype([("group", "u8"), ("partition", "u2"), ("arrival", "u8")])
 class Arrivals:
     def __init__(self, expected: Expected, framing: Framing, unstamp: Unstamp | None) -> None:
         self._expected, self._framing, self._unstamp = expected, framing, unstamp
-        self._findings = np.zeros(expected.count, np.uint8)
+        self._results = np.zeros(expected.count, np.uint8)
         self._partition = np.zeros(expected.count, np.uint16)
         # Which event it was to be found, counting from 1.
         self._arrival = np.zeros(expected.count, np.min_scalar_type(expected.count))
@@ -45,28 +45,28 @@ class Arrivals:
         firsts = firsts[self._arrival[firsts] == 0]
         self._arrival[firsts] = self.seen + 1 + np.arange(len(firsts))
         number = self._partitions.setdefault(fetched.partition, len(self._partitions))
-        self._partition[firsts], self._findings[firsts] = number, Finding.FOUND
+        self._partition[firsts], self._results[firsts] = number, Result.FOUND
         # A consumer may take any copy, so one that differs is a fault beside one that does not.
-        self._findings[positions[contents != self._expected.contents[positions]]] = Finding.ALTERED
+        self._results[positions[contents != self._expected.contents[positions]]] = Result.ALTERED
         self.seen += len(firsts)
         self.repeats += len(rows) - len(firsts)
 
     def judged(self, *, may_have_expired: bool) -> Iterator[tuple[Numbers, Numbers, Numbers]]:
-        """A block at a time: positions, their rows of `Expected`, and a `Finding` for each."""
+        """A block at a time: positions, their rows of `Expected`, and a `Result` for each."""
         for share in self._expected.shares():
             last = np.zeros(0, _LAST)  # the latest event of each group that was found
             for positions, rows in share:
-                findings, events = self._findings[positions], np.empty(len(rows), _LAST)
+                results, events = self._results[positions], np.empty(len(rows), _LAST)
                 events["group"], events["partition"] = rows["group"], self._partition[positions]
                 events["arrival"] = self._arrival[positions]
                 before, last = _predecessors(last, events)
                 follows = before["arrival"] > 0
                 is_astray = events["arrival"] < before["arrival"]
                 is_astray |= follows & (events["partition"] != before["partition"])
-                findings[is_astray & (findings == Finding.FOUND)] = Finding.OUT_OF_ORDER
+                results[is_astray & (results == Result.FOUND)] = Result.OUT_OF_ORDER
                 if may_have_expired:  # retention takes the oldest, so not one that follows another
-                    findings[~follows & (findings == Finding.MISSING)] = Finding.CANNOT_TELL
-                yield positions, rows, findings
+                    results[~follows & (results == Result.MISSING)] = Result.CANNOT_TELL
+                yield positions, rows, results
 
 
 def _predecessors(last: Numbers, events: Numbers) -> tuple[Numbers, Numbers]:
