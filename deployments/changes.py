@@ -53,9 +53,6 @@ class RunChanges:
 
     def __exit__(self, *exception: object) -> None:
         self._loop.call_soon_threadsafe(self._listening.cancel)
-        self.wake()
-
-    def wake(self) -> None:
         self._changed.set()
 
     def wait(self, longest: float = POLL_SECONDS) -> None:
@@ -78,10 +75,10 @@ class RunChanges:
                 async with get_events_subscriber(self._filter, reconnection_attempts=0) as events:
                     self._is_subscribed = True
                     async for _ in events:
-                        self.wake()
+                        self._changed.set()
             except Exception as error:
                 log.debug("Prefect's events cannot be followed: %s", error)
             if self._is_subscribed:
                 self._is_subscribed = False
-                self.wake()
+                self._changed.set()
             await asyncio.sleep(5)

@@ -109,7 +109,7 @@ def find_block(
         missing = f"there is no {kind} block {shortened(str(choice))!r}"
         if is_reference and choice:
             missing = f"the block {_last_name_of(str(choice))} has been deleted"
-        names = listing(sorted(str(it.name) for it in saved)) or "none"
+        names = listing(sorted(str(it.name) for it in saved))
         raise BadInput(f"{missing}. The saved ones are: {names}.\n{remedy}", option=option)
     return found[0]
 

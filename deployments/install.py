@@ -61,7 +61,7 @@ def _check_pool(client: SyncPrefectClient, name: str, image: str) -> None:
     if name not in pools:
         raise BadInput(
             f"this server has no work pool {shortened(name)!r}. Its pools are: "
-            f"{listing(sorted(pools)) or 'none'}. Create one with `prefect work-pool create`.",
+            f"{listing(sorted(pools))}. Create one with `prefect work-pool create`.",
             option="pool",
         )
     variables = pools[name].base_job_template.get("variables", {}).get("properties", {})

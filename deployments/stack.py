@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Self
 
@@ -79,12 +79,9 @@ def server_service(port: int, settings: Mapping[str, str] | None = None) -> Serv
 
 def answers(port: int, path: str = "/api/health") -> bool:
     connection = HTTPConnection(LOOPBACK, port, timeout=5)
-    with suppress(OSError, HTTPException):
-        try:
-            connection.request("GET", path)
-            return connection.getresponse().status == 200
-        finally:
-            connection.close()
+    with suppress(OSError, HTTPException), closing(connection):
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
     return False
 
 

@@ -1,1 +1,1 @@
-"""The Prefect flows: replay, laps, backfill with its slices, and rerun-failed."""
+"""The Prefect flows: replay, laps, backfill with its slices, record and rerun-failed."""

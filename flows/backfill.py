@@ -53,7 +53,7 @@ def backfill(form: BackfillForm, watcher: RunWatcher) -> State[Any]:
     if form.verify:
         refuse_unreadable(target)
     scenario = find_scenario(options.scenario, options.scenarios_dir, destination.sign_in)
-    ledger = ledger_of(scenario.id, target)
+    ledger = _ledger_of(scenario.id, target)
     pinned = ledger.pinned(form.force)
 
     def load(sign_in: SignIn, on_events: Callable[[int], None]) -> stages.Loaded:
@@ -80,7 +80,7 @@ def backfill(form: BackfillForm, watcher: RunWatcher) -> State[Any]:
     return Completed(message=" ".join([headline, *notes]))
 
 
-def ledger_of(scenario: str, target: Target) -> Ledger:
+def _ledger_of(scenario: str, target: Target) -> Ledger:
     return Ledger(
         scenario,
         target,

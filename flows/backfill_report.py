@@ -71,12 +71,7 @@ def _row(it: Standing) -> tuple[str, int, str, str]:
 def page(notes: Sequence[str], standings: Sequence[Standing], attempts: Sequence[Attempt]) -> str:
     """The slices that need attention come first, as a page shows only so many."""
     rows: list[Sequence[object]] = [
-        (
-            it.slice,
-            it.events,
-            it.state,
-            it.error.worded(as_field) if it.error else it.address,
-        )
+        (it.slice, it.events, it.state, it.error.worded(as_field) if it.error else it.address)
         for it in sorted(attempts, key=lambda it: it.is_delivered)
     ]
     rows += [

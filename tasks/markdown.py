@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
 
 from prefect.client.schemas.objects import FlowRun
@@ -11,7 +12,7 @@ from playhead.core.text import printable
 from playhead.order import Timeline
 from playhead.play.report import Report
 from playhead.tasks.chart import events_over_time
-from playhead.verify import Verdict
+from playhead.verify.verdict import Counts, Verdict
 
 _MOST_ROWS = 200
 
@@ -46,7 +47,7 @@ def verdict_page(verdict: Verdict, run: FlowRun) -> str:
         "Read back": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
         "Compared": "every event's payload, key and headers, and the order for each key",
     }
-    counts = ("expected", "found", "missing", "altered", "out_of_order", "cannot_tell")
+    counts = [field.name for field in fields(Counts)]
     headings = ["Stream", "Day (UTC)", *(it.replace("_", " ").capitalize() for it in counts)]
     # A long table is cut short, and must not lose a fault that way.
     days = sorted(verdict.days, key=lambda it: it.found == it.expected and not it.out_of_order)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from playhead.api import BadInput, ReplayOptions, load, merge
 from playhead.core.stream import CONTROL_FIELDS, Stream
-from playhead.kql import mapping_name, table_name
+from playhead.kql.names import mapping_name, table_name
 from playhead.kql.options import KqlOptions
 from playhead.kql.script import MARK, UNMARK_JSON, UNMARK_VALUE, kql_script
 from playhead.kql.syntax import quoted

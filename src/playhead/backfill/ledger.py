@@ -136,7 +136,7 @@ class Ledger:
                 room -= size
                 changed.add(len(self._pages) - 1)
         for number in sorted(changed):
-            self._write(f"{self.name}-{number}", _as_json(self._pages[number]))
+            self._write(f"{self.name}-{number}", msgspec.to_builtins(self._pages[number]))
 
     def _room(self) -> int:
         """On the last page. One of version 1 is left as it is."""
@@ -188,9 +188,5 @@ def _instant(text: str) -> int:
     return parse_instant(text, "", "start")
 
 
-def _as_json(value: object) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(value))
-
-
 def _size_of(value: object) -> int:
-    return len(json.dumps(_as_json(value))) + len(", ")
+    return len(json.dumps(msgspec.to_builtins(value))) + len(", ")

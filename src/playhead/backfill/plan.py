@@ -77,10 +77,8 @@ class Plan:
         """The name under which any run of these very events resumes. `begun` has those in use."""
         assert window.start is not None
         assert window.end is not None
-        bounds, key = (
-            (iso_time(window.start), iso_time(window.end)),
-            self.timeline.catalogue.options.key,
-        )
+        bounds = iso_time(window.start), iso_time(window.end)
+        key = self.timeline.catalogue.options.key
 
         def name(record: str, fingerprint: str) -> str:
             return f"slice-{mark_of([[record, key, forced_by], *bounds, fingerprint])}"

@@ -34,7 +34,7 @@ class Retrier:
     """
 
     def __init__(self, budget: float, abandon: threading.Event) -> None:
-        self.budget, self._abandon = budget, abandon
+        self._budget, self._abandon = budget, abandon
         self.retries = 0
         self.last_error = ""
         self._errors: dict[int, str] = {}  # by thread
@@ -47,7 +47,7 @@ class Retrier:
 
     def call(self, attempt: Callable[[], Result], budget: float | None = None) -> Result:
         try:
-            return self._call(attempt, min(budget or self.budget, self.budget))
+            return self._call(attempt, min(budget or self._budget, self._budget))
         finally:
             self._errors.pop(threading.get_ident(), None)
 

@@ -108,7 +108,7 @@ class HttpSink(Sink):
         lanes = self._own_lanes
         for number in hashes.tolist():
             if len(lanes) < _LANES:
-                lanes.setdefault(number, len(lanes) % _LANES)
+                lanes.setdefault(number, len(lanes))
         return np.array([lanes.get(number, number % _LANES) for number in hashes.tolist()])[rows]
 
     def size_of(self, event: Batch, emitted: bytes) -> int:
