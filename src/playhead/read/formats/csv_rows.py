@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
@@ -15,6 +16,7 @@ from playhead.core.errors import BadInput
 from playhead.core.json_text import NOT_UTF8
 from playhead.core.limits import MEGABYTE
 from playhead.read.files import DataFile
+from playhead.read.formats.column_kinds import KINDS
 from playhead.read.formats.csv_header import Header
 from playhead.tape.writer import Reject
 
@@ -22,6 +24,14 @@ BLOCK_BYTES = _ROW_BYTES = 2 * MEGABYTE
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _CLOSED, _REST_OF_LINE = re.compile(_QUOTED), re.compile(rb"[^\r\n]*")
 _UNCLOSED = f"a quote opens here and does not close within {_ROW_BYTES:,} bytes. Close it"
+_CUT_QUOTED = (
+    "a quote opens here, and the file ends before it closes. Close it, or copy the file again"
+)
+_CUT_NUMBER = (
+    "the file ends in the middle of this row's last number. Copy it again, once it is written"
+)
+_BEGUN_NUMBER = re.compile(r" *-?\d+(?:[.,]|[.,]\d+[eE][+-]?)")
+_NO_TEXT = rf"^ *(?:{'|'.join(pattern for pattern, _ in KINDS.values())})? *$"
 _TRAILING = 'has text after a closing quote. Within quotes, write a quote as ""'
 _BACKSLASH = ', not as \\". Spark does so with .option("escape", \'"\')'
 
@@ -123,7 +133,10 @@ def _well_quoted(
             return b"".join(parts), start
         at = _end(_REST_OF_LINE, text, quote)
         closes_here = is_closed and is_closed.end() <= at
-        reason = _TRAILING + _BACKSLASH * (b'\\"' in text[start:at]) if closes_here else _UNCLOSED
+        if closes_here:
+            reason = _TRAILING + _BACKSLASH * (b'\\"' in text[start:at])
+        else:
+            reason = _CUT_QUOTED if is_last and not is_closed else _UNCLOSED
         faults.append((reason, text[start:at].decode()))
         parts.append(_stand_in(header).encode())
     return b"".join([*parts, text[at:]]), len(text)
@@ -179,7 +192,19 @@ def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> Ro
     count = len(table) + len(skipped)
     places = np.delete(np.arange(first, first + count), skipped)
     cells = [it.chunk(0) if it.num_chunks == 1 else it.combine_chunks() for it in table.columns]
+    ends_in_last_row = not text.endswith((b"\n", b"\r")) and count - 1 not in skipped
+    if ends_in_last_row and _ends_in_cut_number(cells[-1]):
+        record = header.separator.join(it[-1].as_py() for it in cells)
+        rejects.append(Reject(int(places[-1]), [_CUT_NUMBER], record))
+        cells, places = [it[:-1] for it in cells], places[:-1]
     return Rows(cells, places, rejects, count)
+
+
+def _ends_in_cut_number(cells: Column) -> bool:
+    """Such as `12.` below numbers, which would turn them all into text."""
+    if len(cells) < 2 or not _BEGUN_NUMBER.fullmatch(cells[-1].as_py()):
+        return False
+    return bool(columns.mask_of(pc.match_substring_regex(cells[:-1], _NO_TEXT)).all())
 
 
 def _refuse_other_encodings(file: DataFile, text: bytes, start: int) -> None:
