@@ -1,23 +1,28 @@
 """Two files with the same records, each of which would be sent twice."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from playhead.core.columns import Numbers
 from playhead.core.errors import BadInput
+from playhead.core.times.time_format import LATEST
 from playhead.read.files import DataFile
 from playhead.read.layout import ignore_hint
 from playhead.read.names import FileName
 from playhead.read.recognising import HEAD_BYTES
 from playhead.read.storage import Entry
 from playhead.read.tape_builder import SourceTape
+from playhead.tape.index import marks_of
+from playhead.tape.reader import SortedSegment
 
 # What a browser, Explorer and the Finder add to a name that is taken.
 _COPY_MARK = re.compile(r"(?: ?\(\d+\)| - Copy(?: \(\d+\))?| copy(?: \d+)?)(?=\.[^/]*$)")
+_MARKS_AT_ONCE = 2**21
 
 
 def refuse_links(entries: Iterable[Entry]) -> None:
@@ -67,27 +72,57 @@ def refuse_converted_copies(tapes: Sequence[SourceTape]) -> None:
 
 def refuse_overlapping_dumps(dumps: Sequence[SourceTape]) -> None:
     """Two dumps of one topic that have a message in common."""
-    if len(dumps) < 2:
-        return
-    marks = np.concatenate([_marks(it) for it in dumps])
-    marks.sort()
-    if len(shared := marks[1:][marks[1:] == marks[:-1]]):
-        one, other, *_ = (it.file for it in dumps if shared[0] in _marks(it))
+    if pair := _sharing([run for it in dumps for run in it.runs()]):
         raise BadInput(
-            f"holds some of the same messages as {one}, so those would be sent twice. Dump the "
-            "topic once for the whole time, remove one of them, or put ",
-            ignore_hint(other),
+            f"holds some of the same messages as {pair[0]}, so those would be sent twice. Dump "
+            "the topic once for the whole time, remove one of them, or put ",
+            ignore_hint(pair[1]),
             ".",
-            place=other,
+            place=pair[1],
         )
 
 
-def _marks(dump: SourceTape) -> Numbers:
-    """A number for each distinct message."""
-    blocks = dump.tape.blocks(0, sum(map(len, dump.runs()))) if dump.tape.footer.runs else ()
-    rows = (block.rows for block, *_ in blocks)
-    marks = [it["digest"][:, 0] ^ it["time"].astype(np.uint64) for it in rows]
-    return np.unique(np.concatenate([np.empty(0, np.uint64), *marks]))
+def _sharing(runs: Sequence[SortedSegment]) -> list[str]:
+    """Two files that have an event in common, if any do. Equal events have equal times."""
+    if len({run.file for run in runs}) < 2 or not (runs := list(_contested(runs))):
+        return []
+    count = sum(map(len, runs))
+    first, last = min(run.first for run in runs), max(run.last for run in runs)
+    if count > _MARKS_AT_ONCE and first < last:
+        for bounds in pairwise((first, (first + last) // 2 + 1, last + 1)):
+            if pair := _sharing([part for run in runs if (part := run.between(*bounds))]):
+                return pair
+        return []
+    by_file = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run.file):
+        by_file[run.file].append(run)
+    # A crowded instant is compared a share at a time.
+    for share in range(shares := math.ceil(count / _MARKS_AT_ONCE)):
+        marks = {file: _marks(own, share, shares) for file, own in by_file.items()}
+        every = np.sort(np.concatenate(list(marks.values())))
+        if len(shared := every[1:][every[1:] == every[:-1]]):
+            return [file for file, own in marks.items() if shared[0] in own][:2]
+    return []
+
+
+def _contested(runs: Sequence[SortedSegment]) -> Iterator[SortedSegment]:
+    """The parts of runs that lie within the times of another. Files in a row have next to none."""
+    runs = sorted(runs, key=lambda run: run.first)
+    free = runs[0].first  # from here on, no earlier run has an event
+    for run, later in zip(runs, [*(it.first for it in runs[1:]), LATEST], strict=True):
+        if run.first < free and (head := run.between(run.first, free)):
+            yield head
+        if (start := max(later, free)) <= run.last and (tail := run.between(start, run.last + 1)):
+            yield tail
+        free = max(free, run.last + 1)
+
+
+def _marks(runs: Iterable[SortedSegment], share: int, shares: int) -> Numbers:
+    """A number for each distinct event."""
+    blocks = (it for run in runs for it in run.tape.blocks(run.start, run.stop))
+    every = (marks_of(block.rows[low:high]) for block, low, high in blocks)
+    marks = np.sort(np.concatenate([it[it % shares == share] for it in every]))
+    return np.delete(marks, np.flatnonzero(marks[1:] == marks[:-1]))
 
 
 def _outline(tape: SourceTape) -> tuple[int, int, int]:
