@@ -10,7 +10,7 @@ from playhead.core import columns
 from playhead.core.errors import BadInput
 from playhead.core.options import ReplayOptions
 from playhead.edit.pseudonyms import pseudonyms_for
-from tests.engine.support import at, ndjson, schedule_of, timed
+from tests.engine.support import at, ndjson, replay, schedule_of, timed
 from tests.shape.support import kcat, sent
 
 SECRET = "alice@example.org"
@@ -207,3 +207,42 @@ def test_a_path_that_runs_into_a_list_of_objects_sends_nothing_unmasked(scenario
     events = sent(folder, mask=["user.email", refusal.value.hints[0].value])
     assert len(events) == 3
     assert SECRET not in str(events)
+
+
+def test_a_header_whose_name_holds_the_value_gets_another(scenario):
+    dump = kcat(("k", {"mail": SECRET}, {f"seen-by-{SECRET}": "1", SECRET: SECRET, "type": "a"}))
+    (event,) = sent(scenario({"dump.json": dump}), mask="mail")
+    assert "alice" not in repr(event)
+    assert [name for name, _ in event.headers][1:] == [event.record["mail"], "type"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        (f"{SECRET}.ndjson", SECRET),
+        ("ship230000001-2025-03-18.ndjson", 230000001),
+        ("Alice_steps/a.ndjson", "alice"),
+        ("7.ndjson", 7),
+    ],
+)
+def test_a_stream_that_is_named_after_a_masked_value_is_refused(scenario, name, value):
+    content = timed(0, 1, 2, user=value) + timed(3, user="bob")
+    folder = scenario({name: content, "other.ndjson": timed(5, user="carol")})
+    for _ in ("read", "cached"):
+        with pytest.raises(BadInput, match="its stream's name holds a masked value") as refusal:
+            sent(folder, mask="user")
+    events = replay(folder, mask="user", rename_stream=[refusal.value.hints[0].value])
+    assert [event["_stream"] for event in events] == ["masked"] * 4 + ["other"]
+    events = replay(scenario({f"people/{name}": content}), mask="user")
+    assert {event["_stream"] for event in events} == {"people"}
+
+
+def test_a_scenario_that_is_named_after_a_masked_value_is_refused(scenario):
+    folder = scenario({"pump-17.csv": f"timestamp,device\n{at(0)},pump-17\n"})
+    with pytest.raises(BadInput, match="the scenario's name holds a masked value"):
+        sent(folder / "pump-17.csv", mask="device", rename_stream=["pump-17=pumps"])
+
+
+def test_a_name_that_only_resembles_a_masked_value_is_sent(scenario):
+    files = {"radar1.ndjson": timed(0, id=1), "pumps.ndjson": timed(1, id="pump")}
+    assert len(sent(scenario(files), mask="id")) == 2

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from playhead.core.errors import BadInput, Setting
 from playhead.core.options import ReplayOptions
+from playhead.core.options.shaping import parse_pair
 from playhead.edit.fields import column_named
 from playhead.read.layout import Layout
 from playhead.read.loading import StreamTapes
 from playhead.read.manifest import Manifest
+from playhead.read.masking import is_masked_value_in
 from playhead.read.scenarios import suggestion
 from playhead.read.shaping import refuse_idle_fields
 from playhead.read.tape_builder import SourceTape
@@ -26,6 +28,31 @@ def refuse_idle_manifest(streams: Sequence[StreamTapes], layout: Layout) -> None
             raise BadInput(
                 f"streams.{it.stream.name}.key: no record has a field {entry.key!r}.",
                 place="scenario.yaml",
+            )
+    _refuse_telling_names(streams, layout, options)
+
+
+def _refuse_telling_names(
+    streams: Sequence[StreamTapes], layout: Layout, options: ReplayOptions
+) -> None:
+    """A mask hides nothing if its value is in a name that goes out with every event."""
+    renamed = dict(map(parse_pair, [*layout.manifest.rename_stream, *options.rename_stream]))
+    for it in streams:
+        name, settings = it.stream.name, layout.settings(it.stream.name)
+        counts = {count for tape in it.tapes if settings.mask for count in tape.tape.footer.counts}
+        if is_masked_value_in(layout.scenario.id, counts, settings):
+            raise BadInput(
+                "the scenario's name holds a masked value, and is sent with every event. Give "
+                "its file or folder another name.",
+                place=layout.scenario.id,
+            )
+        if is_masked_value_in(renamed.get(name, name), counts, settings):
+            raise BadInput(
+                "its stream's name holds a masked value, and is sent with every event. Move all "
+                "such files into one folder, which makes them one stream, or use ",
+                Setting("rename_stream", f"{name}=masked"),
+                ".",
+                place=it.tapes[0].file,
             )
 
 

@@ -4,9 +4,9 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, combinations
 from urllib.parse import quote
 
 import numpy as np
@@ -27,6 +27,9 @@ _NOT_JSON = "is no JSON object, so it cannot be masked, and must not be sent as 
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?!%)(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*'(?:[^"\\]|\\.)*")""")
 _NAME_OR_VALUE = re.compile(rb'("(?:[^"\\]|\\.)*+"|-?[0-9][0-9.]*)(\s*:)?')
 _SHORTEST_PART = 4  # a shorter value is in a header by chance, unless it is the whole header
+_WORD_EDGE = re.compile(r"(?<![^\W_])|(?![^\W_])|(?<=\d)(?=\D)|(?<=\D)(?=\d)")
+# Among a tape's counts, this stands between a masked field and a pseudonym that is usual in it.
+_USUAL, _SAMPLE = "\0", 256
 
 
 def mask_mark(options: StreamSettings) -> str:
@@ -57,8 +60,9 @@ def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Re
     for path in sorted(paths, reverse=True):
         scan = scan if scan.payloads is payloads else Scan(payloads, records.forms)
         tokens = texts_at(payloads, spans := scan.find(path))
-        payloads = replaced(payloads, (spans, pseudonyms.of_tokens(tokens)))
+        payloads = replaced(payloads, (spans, new := pseudonyms.of_tokens(tokens)))
         found[paths[path]] += len(spans)
+        found.update(paths[path] + _USUAL + it for it in _usual(new))
         if records.headers is not None:
             values += zip(spans.rows.tolist(), tokens.to_pylist(), strict=True)
     records = replace(records, payloads=payloads, digests=pseudonyms.of_digests(records.digests))
@@ -72,6 +76,24 @@ def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Re
     rejects = [Reject(int(records.places[row]), words, "") for row, words in sorted(unsafe.items())]
     kept = np.setdiff1d(np.arange(len(records.places)), list(unsafe))
     return replace(records.take(kept), rejects=[*records.rejects, *rejects])
+
+
+def _usual(tokens: Column) -> list[str]:
+    """A file that is named after a value has it in many of its records."""
+    sample = tokens[:_SAMPLE].to_pylist()
+    return [it.decode().strip('"') for it, n in Counter(sample).items() if 4 * n >= len(sample)]
+
+
+def is_masked_value_in(name: str, counts: Iterable[str], options: StreamSettings) -> bool:
+    """Whether some words of a name are a usual value of a masked field, by its tapes' counts."""
+    if not (usual := {it.rpartition(_USUAL)[2] for it in counts if _USUAL in it}):
+        return False
+    edges = [edge.start() for edge in _WORD_EDGE.finditer(name)]
+    parts = {name[a:b] for a, b in combinations(edges, 2) if b - a >= _SHORTEST_PART} | {name}
+    texts = {
+        it.encode() for part in parts for it in (part, part.lower(), part.upper(), part.title())
+    }
+    return any(it.decode() in usual for it in _pseudonyms(options).of_texts(list(texts)))
 
 
 def _in_lists(scan: Scan, paths: Collection[str]) -> dict[int, list[Words]]:
@@ -94,7 +116,10 @@ def masked_keys(texts: Column, options: StreamSettings) -> Column:
 def _headers(
     records: Records, tokens: list[tuple[int, bytes]], paths: Sequence[str], pseudonyms: Pseudonyms
 ) -> Column:
-    """Mask those that are named like a masked field, or hold a masked value of their message."""
+    """Mask those that are named like a masked field, or hold a masked value of their message.
+
+    A name that holds such a value is masked too.
+    """
     names = {name.casefold() for path in paths for name in (path, path.rpartition(".")[2])}
     assert records.headers is not None
     headers = [list(unpack_headers(packed)) for packed in records.headers.to_pylist()]
@@ -105,11 +130,13 @@ def _headers(
                 values[row].update(filter(None, _spellings(inner)))
     is_empty = records.payloads.is_null().to_pylist()  # so its values are not known
 
+    def holds(row: int, text: bytes) -> bool:
+        return any(it == text or (len(it) >= _SHORTEST_PART and it in text) for it in values[row])
+
     def leaks(row: int, name: str, value: HeaderValue) -> bool:
         if (text := header_bytes(value)) is None:
             return False
-        holds = any(it == text or (len(it) >= _SHORTEST_PART and it in text) for it in values[row])
-        return holds or is_empty[row] or name.casefold() in names
+        return holds(row, text) or is_empty[row] or name.casefold() in names
 
     leaking = [
         (own, number)
@@ -123,6 +150,10 @@ def _headers(
         is_integer = type(old) is int
         new = int(text) if is_integer else text if isinstance(old, bytes) else text.decode()
         own[number] = name, new
+    for row, own in enumerate(headers):
+        for number, (name, value) in enumerate(own):
+            if holds(row, text := name.encode(errors="surrogateescape")):
+                own[number] = pseudonyms.of_texts([text])[0].decode(), value
     return columns.from_bytes(list(map(pack_headers, headers)))
 
 
