@@ -341,3 +341,15 @@ def test_a_pattern_that_strptime_would_misread_is_refused(scenario, pattern):
 def test_a_time_that_says_utc_is_in_utc_whatever_the_pattern(scenario):
     folder = scenario(stamps("18/03/25 05:30 UTC"))
     assert times_of(folder, time_format="%d/%m/%y %H:%M %Z", timezone=HELSINKI) == [START_NS]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("45734.2291666667;1\n", "a spreadsheet's count of days"),
+        ("45734,25;1\n", "a spreadsheet's count of days"),
+        (f";kWh\n{at(0)};1\n", "Its timestamp is empty"),
+    ],
+)
+def test_what_a_spreadsheet_leaves_in_place_of_a_time_is_named(scenario, rows, words):
+    assert words in str(refusal(scenario({"a.csv": f"timestamp;v\n{rows}"})))

@@ -119,7 +119,8 @@ def _parse(content: bytes, place: str) -> object:
         return root and plain(root, 0)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"is not valid YAML: {error.problem}.", place=place, line=line) from None
+        words = f"is not valid YAML: {error.problem}. Correct that line, and use plain spaces."
+        raise BadInput(words, place=place, line=line) from None
     except yaml.YAMLError:
         raise BadInput("is not UTF-8 text. Save it as UTF-8.", place=place) from None
     except RecursionError:

@@ -22,6 +22,7 @@ _HINTS, _DEPTH = 3, 3
 _TIME_WORDS = re.compile(
     r"(?i:time|date|datum|epoch|stamp|tick|created|updated|(^|\.)t$|(^|[_.])(ts|at)($|_))|Ts|At$"
 )
+_DAY_NUMBER = re.compile(r"[345]\d{4}(?:[.,]\d+)?")  # the years 1982 to 2064
 _HAS_CLOCK = re.compile(r"\d:\d\d|\d[T_ ]\d\d[.-]?\d\d|\d{9}")
 
 
@@ -96,6 +97,11 @@ def hints_for(
         ]
     if hints := format_hints(formats_for(text)):
         return hints
+    if _DAY_NUMBER.fullmatch(text):
+        hints.append(
+            "\nIf it is a spreadsheet's count of days, no option reads it: format the column as "
+            "a date and time there, and save the file again."
+        )
     for name in islice(_arrays_of_events(record), _HINTS):
         hints += (f'\n"{name}" holds records with times: try ', Setting("records", name))
     others = ((name, value) for name, value in likely_times(record) if name != field)
@@ -115,6 +121,8 @@ def hints_for(
             )
     if hints or field:
         return hints
+    if empty := next((name for name in in_use if name in record), ""):
+        return [f"\nIts {empty} is empty. Fill it in, or remove the record."]
     names = shortened(", ".join(record), 300)
     return ["\nName its field with ", Setting("time_field"), f". It has: {names}"]
 
