@@ -11,15 +11,15 @@ from playhead.core.errors import BadInput, Setting
 from playhead.core.limits import RECORD_BYTES
 from playhead.core.options import StreamSettings
 from playhead.core.stream import TIME_FIELDS
+from playhead.read.formats.json_documents import HEAD_BYTES, WRAPPER, trimmed
 from playhead.read.formats.messages import read_messages
 from playhead.read.layout import record_field
 from playhead.read.names import starts_with_time
-from playhead.read.recognising import HEAD_BYTES, head_from, recognised, trimmed
+from playhead.read.recognising import head_from, recognised
 from playhead.read.records import ReadSettings
 from playhead.read.storage import Entry, Folder, refuse_irregular
 from playhead.read.tape_builder import SourceTape, TapeBuilder
 
-_WRAPPER = re.compile(r'\{\s*"[Rr]ecords"\s*:\s*\[')
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 _OFFSET = re.compile(r"[0-9]+(?=[-_ .])")
 _DECODER = json.JSONDecoder()
@@ -112,15 +112,15 @@ def _holds_records(entry: Entry, head: bytes) -> bool:
     if starts_with_time(_base(entry)):
         return True
     text = trimmed(head).decode(errors="replace")
-    is_array = text.startswith("[")
+    is_array, is_wrapper = text.startswith("["), bool(WRAPPER.match(trimmed(head)))
     try:
         first, end = _DECODER.raw_decode(text[is_array:].lstrip())
     except (ValueError, RecursionError):
-        return bool(_WRAPPER.match(text))
+        return is_wrapper
     if not isinstance(first, dict):
         return False
     if not is_array:
-        return text[end:].lstrip().startswith("{") or bool(len(first) == 1 and _WRAPPER.match(text))
+        return text[end:].lstrip().startswith("{") or (len(first) == 1 and is_wrapper)
     has_date = any(isinstance(it, str) and _DATE.match(it) for it in first.values())
     return not first.keys().isdisjoint(TIME_FIELDS) or (has_date and not _has_offset(entry))
 

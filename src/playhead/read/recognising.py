@@ -1,19 +1,17 @@
 """Tells a file's format from its name, the options and its first bytes."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
 
 from playhead.core.errors import BadInput, Setting, Words
-from playhead.core.limits import MEGABYTE
 from playhead.core.options import StreamSettings
 from playhead.core.text import listing
 from playhead.read.formats import EXTENSIONS, FORMATS
+from playhead.read.formats.json_documents import HEAD_BYTES, LONGEST_HEAD, trimmed
 from playhead.read.layout import ignore_hint
 from playhead.read.names import FileName
 
-HEAD_BYTES, _LONGEST_HEAD = 64 * 1024, 4 * MEGABYTE
 _TOLD_BY_NAME = ("csv", "parquet")
 # Names that claim no format. Any other, such as .bak or .tmp, may be a second copy of the data.
 _PLAIN_EXTENSIONS = ("", ".log", ".txt")
@@ -36,11 +34,7 @@ def head_from(read: Callable[[int], bytes]) -> bytes:
     ):
         return line  # each format searches it, and there may be thousands of files
     is_cut = len(first) == HEAD_BYTES and (head.startswith(b"[") or b"\n" not in head)
-    return trimmed(read(_LONGEST_HEAD)) if is_cut else head
-
-
-def trimmed(content: bytes) -> bytes:
-    return content.removeprefix(BOM_UTF8).lstrip()
+    return trimmed(read(LONGEST_HEAD)) if is_cut else head
 
 
 def recognised(head: bytes, settings: StreamSettings) -> str:

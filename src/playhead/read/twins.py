@@ -12,9 +12,9 @@ from playhead.core.columns import Numbers
 from playhead.core.errors import BadInput
 from playhead.core.times.time_format import LATEST
 from playhead.read.files import DataFile
+from playhead.read.formats.json_documents import HEAD_BYTES
 from playhead.read.layout import ignore_hint
 from playhead.read.names import FileName
-from playhead.read.recognising import HEAD_BYTES
 from playhead.read.storage import Entry
 from playhead.read.tape_builder import SourceTape
 from playhead.tape.index import marks_of

@@ -18,15 +18,19 @@ from playhead.read.formats.ndjson import read_ndjson
 from playhead.read.formats.tables import with_folder_fields
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 
-_HEAD_BYTES = 64 * 1024
+HEAD_BYTES, LONGEST_HEAD = 64 * 1024, 4 * MEGABYTE
 # Two objects, each of which begins a line. A document never has that.
 _LINES = re.compile(rb"\{[^\n]*[^\s,\[]\s*\n\{")
 _ARRAY = re.compile(rb"\[\s*\{")
-_WRAPPER = re.compile(rb'\{\s*"(?:%b)"\s*:\s*\[' % "|".join(WRAPPERS).encode())
+WRAPPER = re.compile(rb'\{\s*"(?:%b)"\s*:\s*\[' % "|".join(WRAPPERS).encode())
 
 
-def head_of(file: DataFile, size: int = 4 * MEGABYTE) -> bytes:
-    return file.head(size).removeprefix(BOM_UTF8).lstrip()
+def trimmed(content: bytes) -> bytes:
+    return content.removeprefix(BOM_UTF8).lstrip()
+
+
+def head_of(file: DataFile, size: int = LONGEST_HEAD) -> bytes:
+    return trimmed(file.head(size))
 
 
 def elements(file: DataFile) -> Iterator[msgspec.Raw]:
@@ -44,7 +48,7 @@ def _is_lines_as_named(file: DataFile) -> bool:
 
 
 def _first_lines(file: DataFile) -> bytes:
-    head = head_of(file, _HEAD_BYTES)
+    head = head_of(file, HEAD_BYTES)
     return head if b"\n" in head.rstrip() else head_of(file)
 
 
@@ -53,7 +57,7 @@ def _is_documents(head: bytes) -> bool:
     line = head.partition(b"\n")[0].rstrip()
     if _ARRAY.match(head) or line == b"{":
         return True
-    if _WRAPPER.match(line):
+    if WRAPPER.match(line):
         with suppress(msgspec.DecodeError, RecursionError, UnicodeDecodeError):
             return len(json_text.FIELDS.decode(line)) == 1
         return True
@@ -78,7 +82,7 @@ def _read_documents(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob
     for piece in filter(None, element_pieces(file, settings.options.records)):
         if place == 1 == len(piece):
             # A line break anywhere in its file compacts a lone object, and its id depends on that.
-            text = file.head(len(piece[0]) + _HEAD_BYTES).removeprefix(BOM_UTF8)
+            text = file.head(len(piece[0]) + HEAD_BYTES).removeprefix(BOM_UTF8)
             if text.strip() == bytes(piece[0]) and re.search(rb"[\r\n]", text):
                 piece[0] = msgspec.Raw(text)
         yield partial(_parse, piece, place, settings)

@@ -41,6 +41,11 @@ class Message(msgspec.Struct, gc=False, array_like=True):
     is_text: bool = False  # even where it looks like JSON
 
 
+def offset_in(text: str) -> int:
+    """For envelopes in which an offset may be anything. What is no offset counts as 0."""
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
 def pieces_of(found: Iterable[Message | Reject]) -> Iterator[tuple[list[Message], list[Reject]]]:
     """Some messages at a time, each partition's in offset order.
 

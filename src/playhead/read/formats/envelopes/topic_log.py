@@ -12,7 +12,7 @@ from msgspec import Raw
 from playhead.core import json_text
 from playhead.core.columns import Column
 from playhead.read.formats.envelopes.entries import NULL, Envelope, as_sent, format_of, headers_in
-from playhead.read.formats.envelopes.message import Message, untimed_records
+from playhead.read.formats.envelopes.message import Message, offset_in, untimed_records
 from playhead.read.formats.json_records import token_at, values_at
 from playhead.read.records import ReadSettings, Records, digests_of
 from playhead.tape.writer import Reject
@@ -40,7 +40,7 @@ class _Entry(Envelope):
         tokens = map(bytes, (self.timestamp, token_at(self.key, "dateTimeSent")))
         time = next((it.decode() for it in tokens if it not in (b"null", b'""')), None)
         parts = as_sent(self.value), as_sent(self.key), headers_in(self.headers)
-        offset = int(text) if (text := str(self.offset)).isdecimal() and len(text) < 19 else 0
+        offset = offset_in(str(self.offset))
         is_text = bytes(self.value).startswith(b'"')
         return Message(time, *parts, str(self.partition), offset, self.topic, is_text=is_text)
 

@@ -15,7 +15,12 @@ from playhead.core.text import listing
 from playhead.edit.fields import column_named
 from playhead.read.files import DataFile
 from playhead.read.formats.envelopes.entries import NULL, as_sent, headers_in
-from playhead.read.formats.envelopes.message import Message, in_offset_order, untimed_records
+from playhead.read.formats.envelopes.message import (
+    Message,
+    in_offset_order,
+    offset_in,
+    untimed_records,
+)
 from playhead.read.formats.json_records import token_at
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 from playhead.tape.writer import Reject
@@ -68,7 +73,7 @@ def _message(text: bytes, name: str, envelopes: Records) -> Message:
         bytes_of(key, fields[key]) if key and key != field else None,
         headers_in(fields[headers], partial(bytes_of, headers)) if headers else b"",
         bytes(fields.get(column_named(fields, "partition") or "", NULL)).decode(),
-        int(offset) if offset.isdigit() and len(offset) < 19 else 0,
+        offset_in(offset.decode()),
     )
 
 
