@@ -88,6 +88,8 @@ def is_masked_value_in(name: str, counts: Iterable[str], options: StreamSettings
     """Whether some words of a name are a usual value of a masked field, by its tapes' counts."""
     if not (usual := {it.rpartition(_USUAL)[2] for it in counts if _USUAL in it}):
         return False
+    if len(name) == 1 and name.isascii() and name.isalpha():  # equal to a value by chance
+        return False
     edges = [edge.start() for edge in _WORD_EDGE.finditer(name)]
     parts = {name[a:b] for a, b in combinations(edges, 2) if b - a >= _SHORTEST_PART} | {name}
     texts = {
