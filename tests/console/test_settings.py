@@ -154,3 +154,47 @@ def test_dropped_files_with_one_stem_are_two_sessions(console, sent):
     for session in ("twin.csv", "twin.ndjson"):
         console.post(f"/messages/{console.get(f'/sessions/{session}')[0]['id']}")
     assert sent("at") == [1, 2]
+
+
+@pytest.fixture
+def masking(serve):
+    return serve("--mask", "email", env={"PLAYHEAD_MASK_KEY": "hush-hush-hush-hush"})
+
+
+def filtering(console, session, where):
+    """How many messages pass, or why the filter is refused."""
+    answer = console.http.get(f"/sessions/{session}", params={"where": where})
+    return len(answer.json()) if answer.is_success else answer.json()["detail"]
+
+
+def test_no_filter_reaches_a_masked_value_by_another_name(masking):
+    person, time = {"email": SECRET, "n": 1}, {"timestamp": 1742275800}
+    envelope = time | {"key": SECRET, "headers": {"from": SECRET}}
+    entry = envelope | {"topic": "people", "offset": 0, "value": person}
+    masking.write("logged/log.json", json.dumps([entry]))
+    masking.write("wrapped/a.ndjson", json.dumps(envelope | {"data": person}))
+    masking.write("wrapped/scenario.yaml", "payload: data")
+    masking.write("table/a.csv", f"timestamp,email,Straße,n\n1742275800,a,{SECRET},1\n")
+    masking.write("table/scenario.yaml", "mask: [Straße]")
+    other_names = {
+        "logged": ["value.email", "value", "key", "headers.from"],
+        "wrapped": ["data.email", "data", "key", "headers.from"],
+        "table": ["STRASSE"],
+    }
+    for session in other_names:
+        assert masking.settle(session)["problems"] == []
+        assert filtering(masking, session, "n=1") == 1
+    answers = {
+        (session, field): filtering(masking, session, f"{field}={SECRET}")
+        for session, fields in other_names.items()
+        for field in fields
+    }
+    assert {asked: it for asked, it in answers.items() if "masked" not in str(it)} == {}
+
+
+def test_a_dropped_field_can_be_filtered_on_unless_it_is_masked_too(masking):
+    masking.write("less/a.csv", f"timestamp,email,tenant\n1742275800,{SECRET},north\n")
+    masking.write("less/scenario.yaml", "drop: [email, tenant]")
+    masking.settle("less")
+    assert [filtering(masking, "less", f"tenant={it}") for it in ("north", "south")] == [1, 0]
+    assert "is masked" in filtering(masking, "less", f"email={SECRET}")

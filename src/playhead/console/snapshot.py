@@ -37,6 +37,7 @@ class Snapshot:
         self.timeline = timeline = merge(loaded)
         self.session, self.topics = session, timeline.catalogue.names
         self.masked = {path for stream in loaded.streams for path in stream.masked}
+        self.envelope_fields = _masked_envelope_fields(loaded)
         self.origin: int = whole.origin if whole else timeline.origin
         last = self.offset_of(timeline.last) if timeline else 0.0
         self.length: float = whole.length if whole else last
@@ -100,6 +101,16 @@ class Snapshot:
 
     def _values(self, topic: str, field: str, by: str) -> FieldValues:
         return FieldValues(self.only([topic]), self.origin, field, by)
+
+
+def _masked_envelope_fields(loaded: Loaded) -> set[str]:
+    """What a payload lacks is looked for in its envelope, where nothing is masked."""
+    return {
+        name
+        for source in loaded.tapes
+        if (it := source.settings).stream.masked and it.stream.is_messages and not source.messages
+        for name in ("key", "headers", it.options.payload or "value")
+    }
 
 
 def _kept(work: Callable[Question, Answer]) -> Callable[Question, Answer]:

@@ -78,8 +78,11 @@ class ScenarioVersion:
         if not any(getattr(shape, name) for name in FieldShape.model_fields):
             return whole
         for field in (parse_condition(condition).field for condition in shape.where):
-            if any(_overlap(field.lower(), path.lower()) for path in whole.masked):
+            if any(_overlap(field, path) for path in whole.masked):
                 why = f"{field} is masked, and a filter on it would tell its values."
+                raise BadInput(why, option="where")
+            if any(_overlap(field, path) for path in whole.envelope_fields):
+                why = f"{field} may be a part of the recorded message that holds masked values."
                 raise BadInput(why, option="where")
         with self._shaping:
             return self._kept_shapes(shape.model_dump_json(include=set(FieldShape.model_fields)))
@@ -111,4 +114,6 @@ class ScenarioVersion:
 
 
 def _overlap(one: str, other: str) -> bool:
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
+    """In any letter case, as a table's columns are found."""
+    one, other = f"{one.casefold()}.", f"{other.casefold()}."
+    return one.startswith(other) or other.startswith(one)
