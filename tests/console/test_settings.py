@@ -71,6 +71,15 @@ def test_stored_settings_open_and_a_damaged_file_is_passed_over(tmp_path, monkey
     path.write_bytes(STORED.read_bytes())
     kept = store().of("drill")
     assert (kept.offset, kept.exclude_stream, kept.target) == (90, ["mac"], "stdout")
+    path.write_bytes(STORED.with_name("settings-v2.json").read_bytes())
+    last = store().of("drill").last
+    assert (last.state, last.sent, last.retries, last.error) == (
+        "failed",
+        152,
+        2,
+        "The disk is full.",
+    )
+    assert SettingsStore(LocalFolder(tmp_path), ["kafka"]).of("drill").last is None
     path.write_text("{")
     assert store().all == {}
 

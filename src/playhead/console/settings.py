@@ -27,7 +27,7 @@ class Settings(Controls):
 
 
 class _Stored(BaseModel):
-    version: Literal[1]
+    version: Literal[1, 2]  # the first has no `last`
     sessions: dict[str, Settings]
 
 
@@ -61,7 +61,7 @@ class SettingsStore:
             self.all = {
                 session: it
                 if it.target in targets
-                else it.model_copy(update={"target": targets[0]})
+                else it.model_copy(update={"target": targets[0], "last": None})
                 for session, it in stored.items()
             }
 
@@ -88,8 +88,8 @@ class SettingsStore:
         self.change(play.session, **changes, target=play.target_name, last=last)
 
     def _save(self) -> None:
-        passing = {"sessions": {"__all__": {"last", "as_of"}}}
-        text = _Stored(version=1, sessions=self.all).model_dump_json(exclude=passing)
+        passing = {"sessions": {"__all__": {"as_of": True, "last": {"as_of": True}}}}
+        text = _Stored(version=2, sessions=self.all).model_dump_json(exclude=passing)
         draft = self._path.with_suffix(".draft")
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

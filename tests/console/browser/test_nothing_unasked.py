@@ -97,7 +97,7 @@ def test_settings_position_and_figures_stay_and_every_tab_shows_them(console, se
     assert wait_until(lambda: sent("at")[2:]) == [2 * HOUR]
 
 
-def test_settings_outlast_the_server(serve, page):
+def test_settings_and_figures_outlast_the_server(serve, page):
     console = serve()
     show(page, console, console.record("restarted", a=[0, HOUR, 2 * HOUR], b=[1]))
     page.get_by_role("switch", name="b", exact=True).click()
@@ -109,7 +109,7 @@ def test_settings_outlast_the_server(serve, page):
     console.process.wait()
     serve(port=console.port)
     page.reload()
-    reads(page, state="Ready", now="06:30:00")
+    reads(page, state="Stopped", sent="2", now="06:30:00")
     expect(page.get_by_role("switch", name="b", exact=True)).not_to_be_checked()
 
 
