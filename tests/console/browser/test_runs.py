@@ -1,11 +1,13 @@
 """The console of `playhead up`, against its real Prefect server."""
 
 import re
+from dataclasses import asdict, replace
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from playhead.deployments.runs import RunLink, RunStatus
 from tests.console.browser.driving import button
 from tests.orchestration.stack import Stack, poll
 
@@ -76,6 +78,20 @@ def test_a_finished_run_shows_what_verify_found_or_why_it_failed(stack, api, pag
     again, _ = start_run(page)
     expect(again.locator(".fault").first).to_contain_text("never overwritten", timeout=LONG_MS)
     assert " --" not in again.inner_text()
+
+
+def test_a_card_shows_no_speed_until_its_run_has_told_one_and_counts_retries(stack, page):
+    link = RunLink("1", "drill", stack.url)
+    told = [RunStatus(link, "drill", "Running", is_over=False, target="dead")]
+    page.route("**/api/v1/runs", lambda route: route.fulfill(json=[asdict(told[-1])]))
+    page.goto(f"http://127.0.0.1:{stack.console_port}")
+    expect(page.locator(".run")).to_contain_text("0 sent to dead")
+    expect(page.get_by_label("Speed of the run")).to_be_hidden()
+    expect(page.get_by_label("Seek the run")).to_be_hidden()
+    told.append(replace(told[0], length=60, speed=1, retries=7, error="Connection refused"))
+    expect(page.locator(".run")).to_contain_text("00:00 of 01:00 · 7 retries")
+    expect(page.get_by_label("Speed of the run")).to_be_visible()
+    expect(page.get_by_label("Speed of the run")).to_have_value("1")
 
 
 def test_a_run_is_cancelled_and_bad_requests_are_refused(api):

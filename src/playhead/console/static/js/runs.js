@@ -20,6 +20,7 @@ function factsOf(run) {
     `${number(run.sent)}${run.total ? ` of ${number(run.total)}` : ""} sent to ${run.target}`,
     !run.is_over && run.length && `${stopwatch(run.offset)} of ${stopwatch(run.length)}`,
     !run.is_over && run.lag > ALARMING_LAG && `lag ${duration(run.lag)}`,
+    run.retries && `${number(run.retries)} ${run.retries === 1 ? "retry" : "retries"}`,
   ];
 }
 
@@ -36,7 +37,7 @@ function newCard({ link: { id, url } }) {
   speed.onchange = () => steer("speed", { speed: Number(speed.value) }).then(() => speed.blur());
   const row = (...children) => el("div", { className: "row" }, ...children);
   const buttons = row(pause, speed, el("button", { onclick }, "Cancel"));
-  const parts = [row(link, pill), facts, fault, verdict, slider, buttons];
+  const parts = [el("div", {}, pill, link), facts, fault, verdict, slider, buttons];
   const card = el("div", { className: "card run" }, ...parts);
 
   function show(run) {
@@ -51,7 +52,10 @@ function newCard({ link: { id, url } }) {
     setText(pause, run.paused ? "Resume" : "Pause");
     pause.onclick = () => steer(run.paused ? "resume" : "pause");
     buttons.hidden = run.is_over;
-    slider.hidden = pause.disabled = speed.disabled = run.is_over || !isSteerable;
+    pause.disabled = speed.disabled = run.is_over || !isSteerable;
+    // Until it has read its scenario, a run has told neither its length nor its speed.
+    speed.hidden = !run.length;
+    slider.hidden = speed.hidden || speed.disabled;
     if (document.activeElement !== slider)
       Object.assign(slider, { max: run.length, value: run.offset });
     if (document.activeElement === speed) return;
