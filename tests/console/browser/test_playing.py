@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -227,3 +228,21 @@ def test_a_sensor_that_leaves_raises_no_alarm_for_what_it_saw(console, page):
     console.set("leaving", offset=500)
     show(page, console, "leaving")
     expect(page.locator("#silent li")).to_have_text([re.compile("^Gull silent on ais")])
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (768, 1024)], ids=str)
+def test_an_alarm_covers_no_track(console, page, size):
+    bright_pixels = """(canvas, bottom) => {
+        const rows = bottom - canvas.getBoundingClientRect().top;
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, rows);
+        return data.filter((green, at) => at % 4 === 1 && green > 190 && data[at + 2] > 200).length;
+    }"""
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    session = "dark-" + str(size[0])
+    shutil.copytree(console.folder / "01-ais-dark-near-cable", console.folder / session)
+    console.settle(session)
+    console.set(session, offset=2240)
+    show(page, console, session)
+    alarm, canvas = page.locator("#silent li").bounding_box(), page.locator("canvas")
+    assert canvas.evaluate(bright_pixels, alarm["y"] + 200) > 0
+    assert canvas.evaluate(bright_pixels, alarm["y"] + alarm["height"]) == 0

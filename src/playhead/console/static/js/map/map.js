@@ -10,6 +10,7 @@ import { sceneAt } from "./scene.js";
 
 const MOST_LISTED = 3;
 const FRAME_MS = 33;
+const ALARM_REMS = 3.5; // kept free at the top, so that one alarm covers no track
 const [ZOOM_STEP, PAN_PIXELS] = [1.5, 60];
 
 const canvas = byId("map").querySelector("canvas");
@@ -62,7 +63,8 @@ onFrame((offset) => {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
-  projection.resize(width, height);
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  projection.resize(width, height, ALARM_REMS * rem);
   const scene = sceneAt(state.chart, offset, offTopics());
   new Painter(context, projection, (topic) => colourOf(topicNumber(topic))).paint(scene);
   listSilent(scene.tracks.filter((track) => track.silence).sort((a, b) => a.silence - b.silence));

@@ -33,13 +33,15 @@ export class Projection {
     this.zoom = 1;
   }
 
-  resize(width, height) {
-    Object.assign(this, { width, height });
+  /** What fits lies below `top`. */
+  resize(width, height, top) {
+    Object.assign(this, { width, height, top, centre: [width / 2, (top + height) / 2] });
   }
 
   /** Pixels per degree of latitude. */
   get scale() {
-    return this.zoom * FILL * Math.min(this.height / this.extent[0], this.width / this.extent[1]);
+    const room = Math.max(this.height - this.top, 1);
+    return this.zoom * FILL * Math.min(room / this.extent[0], this.width / this.extent[1]);
   }
 
   get metresPerPixel() {
@@ -49,24 +51,24 @@ export class Projection {
   pixel(latitude, longitude) {
     const { scale } = this;
     const x = (this.unwrapped(longitude) - this.longitude) * this.squeeze * scale;
-    return [this.width / 2 + x, this.height / 2 - (latitude - this.latitude) * scale];
+    return [this.centre[0] + x, this.centre[1] - (latitude - this.latitude) * scale];
   }
 
   degrees(x, y) {
     const { scale } = this;
     return [
-      this.latitude - (y - this.height / 2) / scale,
-      this.longitude + (x - this.width / 2) / scale / this.squeeze,
+      this.latitude - (y - this.centre[1]) / scale,
+      this.longitude + (x - this.centre[0]) / scale / this.squeeze,
     ];
   }
 
   pan(dx, dy) {
-    [this.latitude, this.longitude] = this.degrees(this.width / 2 - dx, this.height / 2 - dy);
+    [this.latitude, this.longitude] = this.degrees(this.centre[0] - dx, this.centre[1] - dy);
   }
 
   zoomAt(x, y, factor) {
-    this.pan(this.width / 2 - x, this.height / 2 - y);
+    this.pan(this.centre[0] - x, this.centre[1] - y);
     this.zoom = Math.max(0.25, Math.min(this.zoom * factor, 10_000));
-    this.pan(x - this.width / 2, y - this.height / 2);
+    this.pan(x - this.centre[0], y - this.centre[1]);
   }
 }
