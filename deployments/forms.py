@@ -4,7 +4,7 @@ A folded group is one parameter that holds an object. A flow takes its options b
 names as well, and those come first.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel
@@ -22,13 +22,26 @@ NO_SECRET: Schema = {"not": {"type": "string", "pattern": rf"(?i){SHARED_KEY.pat
 MASK_KEY_BLOCK = "Secret block that holds the mask key. Default: the worker's PLAYHEAD_MASK_KEY."
 
 _GROUPS = {
-    "pacing": ("Loops, a rate limit and live times.", [*PaceOptions.model_fields]),
-    "reading": ("Streams, the time field, the key and bad records.", [*LoadOptions.model_fields]),
-    "shaping": (
-        "Filters, masks, copies, and late or doubled events.",
-        [*ShapeOptions.model_fields, "mask_key_block"],
-    ),
-    "delivery": ("The checkpoint and retries.", ["checkpoint", "retry_budget"]),
+    "pacing": [*PaceOptions.model_fields],
+    "reading": [*LoadOptions.model_fields],
+    "shaping": [*ShapeOptions.model_fields, "mask_key_block"],
+    "delivery": ["checkpoint", "retry_budget"],
+}
+# A group's help names these of its options. Not every flow has them all.
+_MENTIONS = {
+    "loop": "loops",
+    "max_rate": "a rate limit",
+    "retime": "live times",
+    "stream": "streams",
+    "time_field": "the time field",
+    "key": "the key",
+    "on_bad_record": "bad records",
+    "where": "filters",
+    "mask": "masks",
+    "copies": "copies",
+    "late": "late or doubled events",
+    "checkpoint": "the checkpoint",
+    "retry_budget": "retries",
 }
 
 
@@ -58,17 +71,22 @@ def form_of(inputs: Mapping[str, Schema], first: Sequence[str]) -> dict[str, Sch
     """`first` are shown at the top, and then whatever belongs to no group."""
     rest = {name: schema for name, schema in inputs.items() if name not in first}
     groups = {}
-    for group, (description, names) in _GROUPS.items():
+    for group, names in _GROUPS.items():
         if members := {name: rest.pop(name) for name in names if name in rest}:
             placed = {name: it | {"position": at} for at, (name, it) in enumerate(members.items())}
             closed = {"title": "Defaults", "type": "object", "const": {}}
             opened = {"title": "Change", "type": "object", "properties": placed}
             groups[group] = {
                 "title": title_of(group),
-                "description": description,
+                "description": _help_for(members),
                 "anyOf": [closed, opened | {"additionalProperties": False}],
             }
     return {name: inputs[name] for name in first} | rest | groups
+
+
+def _help_for(members: Collection[str]) -> str:
+    *others, last = [words for name, words in _MENTIONS.items() if name in members] or ["more"]
+    return f"{', '.join(others)} and {last}.".removeprefix(" and ").capitalize()
 
 
 def blank_of(schema: Schema) -> Any:

@@ -100,6 +100,19 @@ def test_the_replay_form_has_every_option_and_shows_those_of_a_demo():
     assert replay.parameters.required == ["scenario"]
 
 
+@pytest.mark.parametrize(
+    ("flow", "group", "text"),
+    [
+        (replay, "pacing", "Loops, a rate limit and live times."),
+        (replay, "delivery", "The checkpoint and retries."),
+        (backfill, "pacing", "A rate limit."),
+        (record, "delivery", "Retries."),
+    ],
+)
+def test_a_groups_help_names_only_what_it_holds(flow, group, text):
+    assert flow.parameters.properties[group]["description"] == text
+
+
 @given(st.data())
 def test_folding_keeps_every_option_and_one_given_by_name_comes_first(data):
     form = replay.parameters.properties
