@@ -22,7 +22,8 @@ class Progress:
         self._rewrites = sys.stderr.isatty() and not (events_on_stdout and sys.stdout.isatty())
         self._shown_at = time.monotonic()
         self._next = self._shown_at + _SILENT_SECONDS
-        self._read = self._read_back = self._sent = 0
+        self._read = self._sent = 0
+        self._read_back: int | None = None
         self._quiet = quiet
         self.playback: Playback | None = None
 
@@ -31,8 +32,11 @@ class Progress:
         self.tell(f"Loading: {counted(self._read, 'event')} read")
 
     def verifying(self, count: int) -> None:
+        if self._read_back is None:  # the time that loading and sending took does not count
+            self._read_back, self._next = 0, time.monotonic() + _SILENT_SECONDS
         self._read_back += count
-        self.tell(f"Verifying: {counted(self._read_back, 'event')} read back")
+        so_far = f": {counted(self._read_back, 'event')} read back" if self._read_back else ""
+        self.tell(f"Verifying{so_far}")
 
     def clear(self) -> None:
         if self._rewrites:
