@@ -1,5 +1,7 @@
 """`playhead doctor`."""
 
+import re
+import socket
 from contextlib import closing
 
 import pytest
@@ -91,3 +93,21 @@ def test_a_file_is_checked_and_not_created(tmp_path):
 def test_it_needs_a_target():
     with pytest.raises(BadInput, match="--target"):
         findings(StdoutTarget())
+
+
+@pytest.mark.parametrize("security", ["plain", "tls"])
+def test_a_closed_kafka_port_is_named_once(security):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        _, said = findings(KafkaTarget(bootstrap_servers=address, security=security))
+    assert f"kafka {address}: Connection refused." in said
+    assert said.count(address) == 1
+
+
+def test_of_several_kafka_servers_the_one_that_refused_is_named():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        _, said = findings(KafkaTarget(bootstrap_servers=f"127.0.0.1:{port},localhost:{port}"))
+    assert re.search(rf": Connection refused \(broker (127\.0\.0\.1|localhost):{port}\)\.", said)

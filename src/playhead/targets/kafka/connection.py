@@ -1,5 +1,6 @@
 """What a producer and a consumer share: connecting, asking, and errors in Playhead's words."""
 
+import re
 import time
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -34,6 +35,9 @@ Remedies = Mapping[int, tuple[Words, ...]]
 _OTHER_SERVERS_SECONDS = 5.0
 _ASK_SECONDS, _DESCRIBE_SECONDS = 0.5, 5.0
 _SIZE_LIMIT = "max.message.bytes"
+_NOT_CONNECTED = re.compile(
+    r"(?:\w+://)?(?P<broker>\S+)/\w+: Connect to \S+ failed: (?P<why>.+?) \(after "
+)
 _CONFIG = Setting("kafka_config")
 _CHECK_PASSWORD = ("Check sasl.mechanism, sasl.username and sasl.password in ", _CONFIG, ".")
 _CHECK_CERTIFICATE = ("Check ssl.certificate.location and ssl.key.location in ", _CONFIG, ".")
@@ -159,6 +163,9 @@ class Connection:
             or ("Disconnected" in said and "in state SSL_HANDSHAKE" in error.str())
         ):
             return PassingError(f"{place}: it hung up at once. ", *_CHECK_PROTOCOL)
+        if failed := _NOT_CONNECTED.match(said):
+            is_named = failed["broker"] == self._target.bootstrap_servers
+            said = failed["why"] if is_named else f"{failed['why']} (broker {failed['broker']})"
         return PassingError(f"{place}: {said}")
 
     def _remedy(self, error: KafkaError) -> tuple[Words, ...]:
