@@ -1,6 +1,7 @@
 """Help, suggestions and completion."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,30 @@ def test_help_begins_with_the_everyday_options_and_says_what_to_type(playhead):
     assert text.index("--target ") < text.index("--checkpoint") < text.index("--decimal-mark")
     assert "--on-bad-record fail|skip" in text
     assert "--max-gap DURATION" in text
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("verify", "--output FILE File to read back."),
+        ("doctor", "The target to check. Required."),
+        ("record", "How long the source may keep failing"),
+        ("submit", "--checkpoint NAME"),
+        ("deploy", "--only DEPLOYMENT"),
+    ],
+)
+def test_help_fits_the_command(playhead, command, words):
+    text = " ".join(playhead(command, "--help", env={"COLUMNS": 300}).stdout.split())
+    assert words in text
+    assert "Default: stdout" not in text
+
+
+@pytest.mark.parametrize("name", ["Demo_Hub", "a" * 101])
+def test_a_block_and_a_shared_checkpoint_refuse_the_same_names(playhead, name):
+    block = playhead("connect", "--target-block", name)
+    checkpoint = playhead("submit", "--scenario", "any", "--checkpoint", name)
+    assert (block.returncode, checkpoint.returncode) == (2, 2)
+    assert block.stderr == checkpoint.stderr.replace("--checkpoint", "--target-block")
 
 
 @pytest.mark.parametrize(
@@ -38,3 +63,17 @@ def test_bash_completes_commands_options_and_choices(playhead, tmp_path):
         ["bash", "-c", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
     )
     assert done.stdout.split() == [b"verify", b"--max-rate", b"wall"]
+
+
+def test_bash_falls_back_on_file_names(playhead):
+    script = playhead("completion").stdout + "complete -p playhead"
+    assert "-o default" in subprocess.check_output(["bash"], input=script, text=True)
+
+
+def test_the_script_for_zsh_registers_itself_and_falls_back_on_file_names(playhead):
+    script = playhead("completion", "--shell", "zsh").stdout
+    added = script[script.rindex("\n_playhead() {") :]
+    (generated,) = re.findall(r"(?m)^  (_\w+)$", added)
+    assert "_files" in added
+    assert f"\n{generated}() {{" in script
+    assert script.endswith("\ncompdef _playhead playhead\n")

@@ -1,13 +1,14 @@
 """`playhead doctor`."""
 
 from playhead.cli.flags import CliInput, command
+from playhead.cli.help import reworded
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
 from playhead.core.text import printable
 
 _INDENT = " " * 25
 
 
-@command({"Target": TARGET_FLAGS})
+@command({"Target": reworded(TARGET_FLAGS, target="The target to check. Required.")})
 def doctor_command(given: CliInput) -> int:
     """Check the identity, the network, and the rights to send and to read. No event is sent.
 

@@ -1,6 +1,7 @@
 """How a command's options are shown: under which heading, and with what name for the value."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Literal, TypeAlias, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -29,6 +30,7 @@ _VALUE_NAMES = {
         "HOST:PORT": "bootstrap_servers",
         "URL": "custom_endpoint",
         "BLOCK": "notify",
+        "DEPLOYMENT": "only",
         "N": "speed passes max_rate seed copies count parallel lap",
         "PATTERN": "time_format",
         "A,B,C": "columns",
@@ -54,6 +56,8 @@ def value_name(option: str, field: FieldInfo) -> str:
         return choices if len(choices) <= _LONGEST_CHOICES else "CHOICE"
     if option == "output" and "Folder" in (field.description or ""):
         return "DIR"
+    if option == "checkpoint" and "same name" in (field.description or ""):
+        return "NAME"
     return _VALUE_NAMES.get(option) or option.rpartition("_")[2].upper()
 
 
@@ -61,11 +65,21 @@ def description(option: str, field: FieldInfo) -> str:
     notes = [field.description or ""]
     if value_name(option, field) == "CHOICE":
         notes.append(f"One of {', '.join(choices_of(field))}.")
-    if field.default and not field.is_required() and "Default:" not in notes[0]:
+    is_told = "Default:" in notes[0] or "Required." in notes[0]
+    if field.default and not field.is_required() and not is_told:
         is_seconds = value_name(option, field) == "DURATION" and isinstance(field.default, float)
         default = f"{field.default:g}" if isinstance(field.default, float) else field.default
         notes.append(f"Default: {default}{'s' * is_seconds}.")
     return " ".join(notes)
+
+
+def reworded(fields: Fields, **descriptions: str) -> dict[str, FieldInfo]:
+    """The same options, with other words for those that do another job in this command."""
+    result = dict(fields)
+    for option, words in descriptions.items():
+        result[option] = copy(fields[option])
+        result[option].description = words
+    return result
 
 
 def arranged(groups: Mapping[str, Fields]) -> dict[str, dict[str, FieldInfo]]:

@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 
 from playhead.cli.app import say
 from playhead.cli.flags import CliInput, command
+from playhead.cli.help import reworded
 from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
 from playhead.core.credentials import SignIn
@@ -35,9 +36,13 @@ _SOURCE_FLAGS = {
     **_CONNECTION,
     **IdentityOptions.model_fields,
 }
+_RECORDING_FLAGS = reworded(
+    RecordOptions.model_fields,
+    retry_budget="How long the source may keep failing before the recording gives up.",
+)
 
 
-@command({"Source": _SOURCE_FLAGS, "Recording": RecordOptions})
+@command({"Source": _SOURCE_FLAGS, "Recording": _RECORDING_FLAGS})
 def record_command(given: CliInput) -> int:
     """Record a Kafka topic or an event hub as a scenario. It changes nothing at the source.
 

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from playhead.cli.app import show
 from playhead.cli.flags import CliInput, command
+from playhead.cli.help import reworded
 from playhead.cli.json_output import JSON_FLAG, as_json, wants_json
 from playhead.cli.progress import Progress
 from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
@@ -30,7 +31,9 @@ class _Sent(RetryOptions):
 @command(
     {
         "Scenario": LoadOptions,
-        "Target": TARGET_FLAGS,
+        "Target": reworded(
+            TARGET_FLAGS, target="The target to read back. Required.", output="File to read back."
+        ),
         "Result": _Sent.model_fields | JSON_FLAG,
         "Window": WindowOptions,
         "Pace": PaceOptions,
