@@ -94,7 +94,12 @@ def test_a_program_works(code, tmp_path):
 
 
 def test_the_reference_is_that_of_todays_options():
-    assert reference.PAGE.read_text(encoding="utf-8") == reference.page()
+    # In a process of its own: listing all commands, as other tests do, replaces their help.
+    code = "from tools import reference; print(reference.page(), end='')"
+    page = subprocess.check_output(
+        [sys.executable, "-Xutf8", "-c", code], cwd=ROOT, encoding="utf-8"
+    )
+    assert reference.PAGE.read_text(encoding="utf-8") == page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
