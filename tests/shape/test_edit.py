@@ -9,8 +9,9 @@ import pytest
 from playhead.core import columns
 from playhead.core.payloads import Form
 from playhead.core.times.time_format import SECOND, TimeFormat
-from playhead.edit.fields import tokens_of, with_field, without_field
+from playhead.edit.fields import dropping, setting, tokens_of
 from playhead.edit.scan import Scan
+from playhead.edit.spans import replaced
 from playhead.edit.times import TimeMover
 from tests.shape.support import ABSENT, any_path, awkward_object, get, put, remove
 
@@ -18,6 +19,14 @@ from tests.shape.support import ABSENT, any_path, awkward_object, get, put, remo
 def scan_of(texts, form=Form.RECORD):
     # Sliced, as the columns of a batch are.
     return Scan(columns.from_bytes([b"{}", *(it and it.encode() for it in texts)])[1:], form)
+
+
+def with_field(scan, path, token):
+    return replaced(scan.payloads, *setting(scan, path, token))
+
+
+def without_field(scan, path):
+    return replaced(scan.payloads, *dropping(scan, path)[0])
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -29,7 +38,7 @@ def test_reading_setting_and_dropping_agree_with_a_parser(seed):
         found = [json.loads(it) if it else ABSENT for it in tokens_of(scan, path).to_pylist()]
         assert found == [get(record, path) for record in records]
 
-        dropped = without_field(scan, path)[0].to_pylist()
+        dropped = without_field(scan, path).to_pylist()
         for record in records:
             remove(record, path)
         assert list(map(json.loads, dropped)) == records
@@ -58,7 +67,7 @@ def test_reading_setting_and_dropping_agree_with_a_parser(seed):
 def test_what_is_not_named_keeps_its_bytes(text, after_set, after_drop):
     scan = scan_of([text], Form.ANY)
     assert with_field(scan, "a", b"9")[0].as_py().decode() == after_set
-    dropped = without_field(scan, "a")[0][0].as_py().decode()
+    dropped = without_field(scan, "a")[0].as_py().decode()
     assert dropped.split() == (after_drop or text).split()
 
 
@@ -70,7 +79,7 @@ def test_payloads_that_are_no_objects_stay_and_mislead_nobody():
 
 def test_a_name_may_hold_the_dots_itself():
     scan = scan_of(['{"a.b":1}', '{"a":{"b":2}}', '{"a.b":3,"a":{"b":4}}'])
-    assert without_field(scan, "a.b")[0].to_pylist() == [b"{}", b'{"a":{}}', b'{"a":{}}']
+    assert without_field(scan, "a.b").to_pylist() == [b"{}", b'{"a":{}}', b'{"a":{}}']
     assert with_field(scan, "a.b", b"0").to_pylist()[:2] == [b'{"a.b":0}', b'{"a":{"b":0}}']
 
 

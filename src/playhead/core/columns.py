@@ -42,6 +42,12 @@ def excerpts(data: Any, starts: Numbers, sizes: Numbers) -> Column:
     return cut(data, edges).take(row_numbers(np.arange(1, len(starts) * 2, 2)))
 
 
+def grouped(pieces: Column, count: int) -> Column:
+    """Each `count` values in a row as one, without a copy of their bytes."""
+    offsets = offsets_of(pieces)
+    return cut(data_of(pieces), offsets[::count] - offsets[0])
+
+
 def pairs(halves: Numbers) -> Numbers:
     """Pairs of 64-bit numbers as single values, which NumPy copies several times as fast."""
     return halves.view("V16")[:, 0]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from playhead.core import columns
 from playhead.core.columns import Column
 from playhead.edit.scan import Scan
-from playhead.edit.spans import Spans, replaced, texts_at
+from playhead.edit.spans import Edit, Spans, texts_at
 
 _COMMA, _CLOSE = b",}"
 
@@ -27,6 +27,12 @@ def spelled(path: str, column_names: Sequence[str]) -> str:
     if name := column_named(column_names, path):
         return name
     return (column_named(column_names, head) or head) + dot + rest
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether two paths may be one field, or one of them lie inside the other."""
+    one, other = f"{one.casefold()}.", f"{other.casefold()}."
+    return one.startswith(other) or other.startswith(one)
 
 
 def tokens_of(scan: Scan, path: str) -> Column:
@@ -46,9 +52,9 @@ def text_of(token: bytes) -> bytes:
     return str(json.loads(token)).encode(errors="surrogatepass") if b"\\" in token else token[1:-1]
 
 
-def with_field(scan: Scan, path: str, token: bytes) -> Column:
-    """Replace a field's value, or add the field and the objects on its way."""
-    edits: list[tuple[Spans, Column | bytes]] = []
+def setting(scan: Scan, path: str, token: bytes) -> list[Edit]:
+    """The edits that replace a field's value, or add the field and the objects on its way."""
+    edits: list[Edit] = []
     objects, depth = scan.roots, 1
     while objects:
         whole = scan.members(objects, depth, path)
@@ -66,7 +72,7 @@ def with_field(scan: Scan, path: str, token: bytes) -> Column:
         member = _member(head, value)
         edits += [(ends[is_empty], member), (ends[~is_empty], b"," + member)]
         objects, depth = inner, depth + 1
-    return replaced(scan.payloads, *edits)
+    return edits
 
 
 def _without(spans: Spans, numbers: columns.Numbers) -> Spans:
@@ -83,9 +89,9 @@ def _nested(path: str, token: bytes) -> bytes:
     return token
 
 
-def without_field(scan: Scan, path: str) -> tuple[Column, int]:
-    """The payloads with a field and its comma taken out, and how often it was found."""
-    edits, count = [], 0
+def dropping(scan: Scan, path: str) -> tuple[list[Edit], int]:
+    """The edits that take a field and its comma out, and how often it was found."""
+    edits, count = list[Edit](), 0
     for members in filter(lambda it: it.values, scan.members_at(path)):
         count += len(members.values)
         after = scan.past_spaces(members.values.stops)
@@ -99,4 +105,4 @@ def without_field(scan: Scan, path: str) -> tuple[Column, int]:
         before = scan.past_spaces(starts - 1, -1)
         starts = np.where(is_last[lasts] & (scan.data[before] == _COMMA), before, starts)
         edits.append((Spans(members.values.rows[firsts], starts, stops[lasts]), b""))
-    return replaced(scan.payloads, *edits), count
+    return edits, count

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,10 @@ class Spans:
         numbers = (firsts[rows] - counts.cumsum() + counts)[new_rows] + np.arange(len(new_rows))
         moves = (edges_of(taken)[:-1] - edges_of(source)[rows])[new_rows]
         return Spans(new_rows, self.starts[numbers] + moves, self.stops[numbers] + moves), numbers
+
+
+# Spans, with a text for each or one for all.
+Edit: TypeAlias = tuple[Spans, Column | bytes]
 
 
 def merged(parts: Sequence[Spans]) -> tuple[Spans, Numbers]:
@@ -80,11 +84,11 @@ def texts_at(column: Column, spans: Spans) -> Column:
     if width := _common(spans.stops - spans.starts):
         texts = windows(data, width)[spans.starts].view(np.uint8)
         return columns.cut(texts, np.arange(len(spans) + 1) * width)
-    return _cut_at(data, spans).take(columns.row_numbers(np.arange(len(spans)) * 2 + 1))
+    return columns.excerpts(data, spans.starts, spans.stops - spans.starts)
 
 
-def replaced(column: Column, *edits: tuple[Spans, Column | bytes]) -> Column:
-    """The column with each span's bytes replaced by its text, or by one text for all."""
+def replaced(column: Column, *edits: Edit) -> Column:
+    """The column with each span's bytes replaced by its text."""
     changes = [(spans, _as_column(texts, len(spans))) for spans, texts in edits if spans]
     if not changes:
         return column

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from playhead.core.limits import MEGABYTE
 from playhead.tape.checksums import PAGE_BYTES
 from playhead.tape.format import ROW
 from playhead.tape.index import stored_sizes
+from playhead.tape.patches import Patches
 from playhead.tape.reader import SortedSegment
 
 _BATCH_BYTES = 2 * MEGABYTE
@@ -23,6 +25,16 @@ _REPEAT_STEP = np.uint64(0xD1B54A32D192ED03)
 
 # What a span needs to know of each run.
 RUN_FACTS = np.dtype([("stream", "i4"), ("shift", "i8")], align=True)
+
+
+class _Bytes(NamedTuple):
+    """What was read for some rows. Each payload is a row of stretches of `data`."""
+
+    start: int
+    stop: int
+    data: Numbers
+    offsets: Numbers
+    sizes: Numbers
 
 
 class Span:
@@ -56,7 +68,7 @@ class Span:
         self._filled = columns.offsets_from(self.sizes)
         for_runs = len(set(self._run_of_part.tolist())) * _BYTES_PER_RUN
         self._read_bytes = min(max(_BATCH_BYTES, for_runs), _MOST_READ_BYTES)
-        self._ahead: tuple[int, int, Numbers, Numbers] | None = None
+        self._ahead: _Bytes | None = None
         self.events = self._events(facts)
 
     def __len__(self) -> int:
@@ -100,24 +112,25 @@ class Span:
 
     def read(self, start: int, stop: int, catalogue: Catalogue, extras: tuple[bool, bool]) -> Batch:
         """Rows from `start`: up to `stop`, or fewer if they are large, but at least one."""
-        stop = min(stop, len(self))
-        first, end, data, offsets = self._ahead or (0, 0, np.empty(0), np.empty(0))
-        if not first <= start < end:
-            first, end = start, min(stop, self._fitting(start, self._read_bytes))
-            data, offsets = self._bytes(self._order[first:end])
-        stop = min(stop, end, self._fitting(start, _BATCH_BYTES))
+        stop, ahead = min(stop, len(self)), self._ahead
+        if not (ahead and ahead.start <= start < ahead.stop):
+            ahead = self._read(start, min(stop, self._fitting(start, self._read_bytes)))
+        stop = min(stop, ahead.stop, self._fitting(start, _BATCH_BYTES))
         # Replaced whole, never changed, so that threads can share it without a lock.
-        self._ahead = (first, end, data, offsets) if stop < end else None
-        offsets = offsets[start - first : stop - first]
-        rows, (has_keys, has_headers) = self._played[start:stop], extras
-        sizes = np.maximum(rows["payload"], 0)
+        self._ahead = ahead if stop < ahead.stop else None
+        part = slice(start - ahead.start, stop - ahead.start)
+        offsets, sizes = ahead.offsets[part], ahead.sizes[part]
+        payloads = columns.excerpts(ahead.data, offsets.ravel(), sizes.ravel())
+        rows, (has_keys, has_headers), headers = self._played[start:stop], extras, None
+        if has_headers:
+            headers = columns.excerpts(ahead.data, offsets[:, -1] + sizes[:, -1], rows["headers"])
         return Batch(
             catalogue,
             # Copied as bytes, which is several times as fast as field by field.
             self.events[start:stop].view(np.uint8).copy().view(EVENT),
-            _nulled(columns.excerpts(data, offsets, sizes), rows["payload"]),
+            _nulled(columns.grouped(payloads, offsets.shape[1]), rows["payload"]),
             self._keys[start:stop] if has_keys else None,
-            columns.excerpts(data, offsets + sizes, rows["headers"]) if has_headers else None,
+            headers,
         )
 
     def _fitting(self, start: int, size: int) -> int:
@@ -128,27 +141,48 @@ class Span:
         keys = pa.concat_arrays([block.keys[low:high] for block, low, high in self._parts])
         return _nulled(keys.take(columns.row_numbers(self._order)), self._played["key"])
 
-    def _bytes(self, wanted: Numbers) -> tuple[Numbers, Numbers]:
-        """The pages that hold these rows' bytes, and where in them each row's begin."""
-        on_disk = np.sort(wanted)
-        part_of = self._part[on_disk]
-        edges = np.concatenate([[0], (part_of[1:] != part_of[:-1]).nonzero()[0] + 1, [len(wanted)]])
-        firsts, lasts = on_disk[edges[:-1]], self._rows.take(on_disk[edges[1:] - 1])
-        parts = self._part[firsts]
-        starts = self._rows["offset"][firsts].astype(np.int64) // PAGE_BYTES * PAGE_BYTES
-        stops = (
-            -(-(lasts["offset"].astype(np.int64) + stored_sizes(lasts)) // PAGE_BYTES) * PAGE_BYTES
-        )
-        places = columns.offsets_from(stops - starts)
+    @cached_property
+    def _patches(self) -> Patches | None:
+        if not any(block.entry.patches for block, _, _ in self._parts):
+            return None
+        return Patches.concat([it.patches.part(slice(low, high)) for it, low, high in self._parts])
+
+    def _read(self, start: int, stop: int) -> _Bytes:
+        wanted, rows = self._order[start:stop], self._played[start:stop]
+        sizes = np.maximum(rows["payload"], 0)
+        if not (patches := self._patches):
+            data, offsets = self._pages(wanted, rows["offset"], sizes + rows["headers"], 0)
+            return _Bytes(start, stop, data, offsets[:, None], sizes[:, None])
+        heads, stops = patches.starts[wanted], patches.stops[wanted]
+        texts = patches.texts.take(columns.row_numbers(wanted))
+        added, middles = columns.data_of(texts), columns.sizes_of(texts)
+        tails = sizes - heads - middles
+        stored = stops + tails + rows["headers"]
+        data, offsets = self._pages(wanted, rows["offset"], stored, len(added))
+        data[: len(added)] = added
+        pieces = np.column_stack([offsets, columns.offsets_of(texts)[:-1], offsets + stops])
+        return _Bytes(start, stop, data, pieces, np.column_stack([heads, middles, tails]))
+
+    def _pages(
+        self, wanted: Numbers, offsets: Numbers, sizes: Numbers, spare: int
+    ) -> tuple[Numbers, Numbers]:
+        """After `spare` bytes, the pages that hold these rows. And where each row begins."""
+        offsets, part_of = offsets.astype(np.int64), self._part[wanted]
+        starts, stops = np.full(len(self._parts), 2**62), np.zeros(len(self._parts), np.int64)
+        np.minimum.at(starts, part_of, offsets)
+        np.maximum.at(stops, part_of, offsets + sizes)
+        starts, stops = starts // PAGE_BYTES * PAGE_BYTES, -(-stops // PAGE_BYTES) * PAGE_BYTES
+        parts = np.flatnonzero(starts < stops)
+        places = spare + columns.offsets_from((stops - starts)[parts])
         data = np.empty(places[-1], np.uint8)
         view, ends = data.data, places.tolist()
         for part, start, low, high in zip(
-            parts.tolist(), starts.tolist(), ends, ends[1:], strict=False
+            parts.tolist(), starts[parts].tolist(), ends, ends[1:], strict=False
         ):
             self._parts[part][0].read_into(view[low:high], start)
-        moves = np.empty(len(self._parts), np.int64)
-        moves[parts] = places[:-1] - starts
-        return data, self._rows["offset"][wanted] + moves[self._part[wanted]]
+        moves = -starts
+        moves[parts] += places[:-1]
+        return data, offsets + moves[part_of]
 
 
 def _nulled(column: Column, sizes: Numbers) -> Column:

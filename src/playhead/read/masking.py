@@ -16,10 +16,11 @@ from playhead.core.columns import Column
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.headers import HeaderValue, header_bytes, pack_headers, unpack_headers
 from playhead.core.options import StreamSettings
+from playhead.edit.editor import Editor
 from playhead.edit.fields import spelled, text_of
 from playhead.edit.pseudonyms import Pseudonyms, pseudonyms_for
 from playhead.edit.scan import Scan
-from playhead.edit.spans import replaced, texts_at
+from playhead.edit.spans import texts_at
 from playhead.read.records import Records
 from playhead.tape.writer import Reject
 
@@ -48,34 +49,40 @@ def _pseudonyms(options: StreamSettings) -> Pseudonyms:
     return pseudonyms_for(key)
 
 
-def masked(records: Records, options: StreamSettings, found: Counter[str]) -> Records:
-    """`found` counts each field's values."""
-    pseudonyms, scan = _pseudonyms(options), Scan(records.payloads, records.forms)
+def without_unmaskable(records: Records, scan: Scan, options: StreamSettings) -> Records:
+    """Those in which a masked field could lie unseen become rejects."""
     is_safe = scan.is_object | columns.mask_of(records.payloads.is_null())
     unsafe: dict[int, list[Words]] = {row: [_NOT_JSON] for row in np.flatnonzero(~is_safe).tolist()}
-    payloads, values = records.payloads, list[tuple[int, bytes]]()
-    # An inner field comes before the object round it, whose pseudonym has no fields.
-    paths = {spelled(path, records.column_names): path for path in options.mask}
-    unsafe |= _in_lists(scan, paths)
-    for path in sorted(paths, reverse=True):
-        scan = scan if scan.payloads is payloads else Scan(payloads, records.forms)
-        tokens = texts_at(payloads, spans := scan.find(path))
-        payloads = replaced(payloads, (spans, new := pseudonyms.of_tokens(tokens)))
-        found[paths[path]] += len(spans)
-        found.update(paths[path] + _USUAL + it for it in _usual(new))
-        if records.headers is not None:
-            values += zip(spans.rows.tolist(), tokens.to_pylist(), strict=True)
-    records = replace(records, payloads=payloads, digests=pseudonyms.of_digests(records.digests))
-    if records.keys is not None:
-        # All of them: a tombstone's key may be a masked value, and must stay that of its updates.
-        records = replace(records, keys=pseudonyms.of_keys(records.keys))
-    if records.headers is not None:
-        records = replace(records, headers=_headers(records, values, options.mask, pseudonyms))
+    unsafe |= _in_lists(scan, [spelled(path, records.column_names) for path in options.mask])
     if not unsafe:
         return records
     rejects = [Reject(int(records.places[row]), words, "") for row, words in sorted(unsafe.items())]
     kept = np.setdiff1d(np.arange(len(records.places)), list(unsafe))
     return replace(records.take(kept), rejects=[*records.rejects, *rejects])
+
+
+def masked(
+    records: Records, editor: Editor, options: StreamSettings, found: Counter[str]
+) -> Records:
+    """The payloads are masked in `editor`, and all else here. `found` counts each field's values."""
+    pseudonyms, values = _pseudonyms(options), list[tuple[int, bytes]]()
+    # An inner field comes before the object round it, whose pseudonym has no fields.
+    paths = {spelled(path, records.column_names): path for path in options.mask}
+    for path in sorted(paths, reverse=True):
+        spans = (scan := editor.scan(path)).find(path)
+        new = pseudonyms.of_tokens(tokens := texts_at(scan.payloads, spans))
+        editor.replace(path, spans, new)
+        found[paths[path]] += len(spans)
+        found.update(paths[path] + _USUAL + it for it in _usual(new))
+        if records.headers is not None:
+            values += zip(spans.rows.tolist(), tokens.to_pylist(), strict=True)
+    records = replace(records, digests=pseudonyms.of_digests(records.digests))
+    if records.keys is not None:
+        # All of them: a tombstone's key may be a masked value, and must stay that of its updates.
+        records = replace(records, keys=pseudonyms.of_keys(records.keys))
+    if records.headers is not None:
+        records = replace(records, headers=_headers(records, values, options.mask, pseudonyms))
+    return records
 
 
 def _usual(tokens: Column) -> list[str]:

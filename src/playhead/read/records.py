@@ -54,17 +54,17 @@ class ReadSettings:
 class _LazyPayloads:
     """Lines stay in their file until they are asked for. Other payloads replace them for good."""
 
-    _stored: Column | LinesInFile
+    stored: Column | LinesInFile
 
     @property
     def payloads(self) -> Column:
         if self._column is None:
-            self._column: Column | None = as_column(self._stored)
+            self._column: Column | None = as_column(self.stored)
         return self._column
 
     @payloads.setter
     def payloads(self, payloads: Column | LinesInFile) -> None:
-        self._stored, self._column = payloads, None
+        self.stored, self._column = payloads, None
 
 
 @dataclass
@@ -98,14 +98,14 @@ class Records(_LazyPayloads):
         values = self.values
         return replace(
             self,
-            payloads=self._stored.take(rows),
+            payloads=self.stored.take(rows),
             values=lambda it: values(it).take(rows),
             **taken,
         )
 
     def chunk(self, times: Numbers, keys: Column | None) -> TapeChunk:
         return make_chunk(
-            times, self.digests, self.places, self._stored, keys, self.headers, self.forms
+            times, self.digests, self.places, self.stored, keys, self.headers, self.forms
         )
 
 

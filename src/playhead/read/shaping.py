@@ -21,14 +21,16 @@ from playhead.core.options.shaping import FieldShape, parse_pair
 from playhead.core.payloads import Form
 from playhead.core.text import shortened
 from playhead.core.times.time_fields import field_names
-from playhead.edit.fields import spelled, text_of, tokens_of, with_field, without_field
+from playhead.edit.editor import Editor
+from playhead.edit.fields import overlap, spelled, text_of, tokens_of
 from playhead.edit.scan import Scan
-from playhead.read.masking import masked, masked_keys, withheld
+from playhead.read.masking import masked, masked_keys, withheld, without_unmaskable
 from playhead.read.records import ReadSettings, Records
 from playhead.read.timing import to_chunk
 from playhead.read.where import matching
 from playhead.tape.format import Footer
 from playhead.tape.reader import Tape
+from playhead.tape.source import with_edits
 from playhead.tape.writer import TapeChunk
 
 # The names of a footer's counts, or their beginnings.
@@ -65,24 +67,27 @@ def _count_as_recorded(records: Records, options: StreamSettings, found: Counter
 
 def _edited(records: Records, settings: ReadSettings, found: Counter[str]) -> Records:
     options, names = settings.options, records.column_names
+    editor = Editor(records.payloads, records.forms)
+    if options.mask and (safe := without_unmaskable(records, editor.scan(), options)) is not records:
+        records, editor = safe, Editor(safe.payloads, safe.forms)
+    stored, values = records.stored, dict(map(parse_pair, options.set))
     if options.mask:
-        records = masked(records, options, found)
-    payloads, values = records.payloads, dict(map(parse_pair, options.set))
+        records = masked(records, editor, options, found)
     for path, value in values.items():
-        payloads = with_field(Scan(payloads, records.forms), spelled(path, names), _token(value))
+        editor.set(spelled(path, names), _token(value))
     key, recorded = settings.stream.key, records.values
     may_be_outside = key and options.mask and np.any(records.forms != Form.RECORD)
-    if may_be_outside or any(_overlap(key, path) for path in (*options.mask, *values)):
-        keys = _texts(tokens_of(Scan(payloads, records.forms), spelled(key, names)))
+    if may_be_outside or any(overlap(key, path) for path in (*options.mask, *values)):
+        keys = _texts(tokens_of(editor.scan(own := spelled(key, names)), own))
         if options.mask and keys.null_count:  # it was in a masked object, or in the envelope
             keys = pc.coalesce(keys, masked_keys(recorded(key), options))
         records = replace(records, values=lambda path: keys if path == key else recorded(path))
     for path in sorted(options.drop, reverse=True):
-        payloads, count = without_field(Scan(payloads, records.forms), spelled(path, names))
-        found[path] += count
+        found[path] += editor.drop(spelled(path, names))
     # An event that holds something else is another event, to checkpoints and backfills too.
     edits = [sorted({*options.mask}), values, sorted({*options.drop})]
     mark = np.frombuffer(xxhash.xxh3_128_digest(json.dumps(edits).encode()), "<u8")
+    payloads = with_edits(stored, editor.result())
     return replace(records, payloads=payloads, digests=records.digests + mark)
 
 
@@ -93,12 +98,6 @@ def _token(value: str) -> bytes:
         return msgspec.json.encode(value)
 
 
-def _overlap(one: str, other: str) -> bool:
-    """Whether two paths may be one field, or one of them lie inside the other."""
-    one, other = f"{one.casefold()}.", f"{other.casefold()}."
-    return one.startswith(other) or other.startswith(one)
-
-
 def _texts(tokens: Column) -> Column:
     distinct = tokens.dictionary_encode()
     texts = [None if it == b"null" else text_of(it) for it in distinct.dictionary.to_pylist()]
@@ -107,7 +106,7 @@ def _texts(tokens: Column) -> Column:
 
 def _refuse_masked_time(time_fields: list[str], options: StreamSettings) -> None:
     for name in field_names(time_fields):
-        if any(_overlap(name, path) for path in options.mask):
+        if any(overlap(name, path) for path in options.mask):
             raise BadInput(
                 f"{name} is the event time, which the order and the pace would give away. Use ",
                 *(Setting("retime", "shift"), " to move it."),

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 # Part of every cache key. Raise it whenever a reader or this layout changes what a tape holds.
-TAPE_VERSION = 6
+TAPE_VERSION = 7
 
 ROW = np.dtype(
     [
@@ -43,6 +43,7 @@ class BlockEntry(msgspec.Struct, array_like=True, frozen=True):
     in_source: bool
     offset: int
     size: int
+    patches: Section | None  # where they are played otherwise than they lie in the source
 
 
 class RunEntry(msgspec.Struct, array_like=True):

@@ -14,7 +14,7 @@ _PLAIN_COLUMNS = ("payload", "key", "headers", "form")
 _TIME_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
-class _Packed(msgspec.Struct, array_like=True):
+class Packed(msgspec.Struct, array_like=True):
     """Integers as `least + unit * steps`. Where all are equal, no step is stored."""
 
     least: int
@@ -47,10 +47,10 @@ class Index(msgspec.Struct, array_like=True):
 
     count: int
     first: tuple[int, int, int]
-    time: _Packed
-    place: _Packed
-    gap: _Packed  # from the end of an event's bytes to the start of the next one's
-    plain: list[_Packed]
+    time: Packed
+    place: Packed
+    gap: Packed  # from the end of an event's bytes to the start of the next one's
+    plain: list[Packed]
     compressed_keys: bytes
     checksums: bytes  # of the pages of the events' bytes
 
@@ -61,10 +61,10 @@ class Index(msgspec.Struct, array_like=True):
         return cls(
             len(rows),
             (int(times[0]), int(places[0]), int(offsets[0])),
-            _Packed.of(steps, grain_of(steps)),
-            _Packed.of(places[1:] - places[:-1]),
-            _Packed.of(offsets[1:] - (offsets + stored_sizes(rows))[:-1]),
-            [_Packed.of(np.ascontiguousarray(rows[name])) for name in _PLAIN_COLUMNS],
+            Packed.of(steps, grain_of(steps)),
+            Packed.of(places[1:] - places[:-1]),
+            Packed.of(offsets[1:] - (offsets + stored_sizes(rows))[:-1]),
+            [Packed.of(np.ascontiguousarray(rows[name])) for name in _PLAIN_COLUMNS],
             b"" if keys is None else pa.compress(columns.data_of(keys), "zstd", asbytes=True),
             checksums,
         )

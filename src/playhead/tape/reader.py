@@ -22,6 +22,7 @@ from playhead.tape.files import OpenFile, Source
 from playhead.tape.format import TRAILER, BlockEntry, Footer, Section
 from playhead.tape.index import Index, marks_of
 from playhead.tape.members import Members
+from playhead.tape.patches import Patches
 from playhead.tape.source import FileChanged, Pages
 from playhead.tape.writer import Reject
 
@@ -140,6 +141,12 @@ class Block:
     @cached_property
     def keys(self) -> Column:
         return self.index.keys(self.rows)
+
+    @cached_property
+    def patches(self) -> Patches:
+        if section := self.entry.patches:
+            return Patches.decoded(self._tape.section(section), self.index.count)
+        return Patches.none(self.index.count)
 
     def read_into(self, view: memoryview, start: int) -> None:
         """Whole pages of its events' bytes."""

@@ -1,7 +1,7 @@
 """Bytes that are left where they lie in a file, and checked when they are read."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -43,6 +43,18 @@ class Pages(msgspec.Struct, frozen=True, gc=False):
         return is_there and page_checksums(view) == self.checksums
 
 
+class Edited(NamedTuple):
+    """Payloads after some edits, and how many bytes at the two ends of each are as they were."""
+
+    payloads: Column
+    heads: Numbers
+    tails: Numbers
+
+    def take(self, rows: Numbers) -> "Edited":
+        taken = self.payloads.take(columns.row_numbers(rows))
+        return Edited(taken, self.heads[rows], self.tails[rows])
+
+
 @dataclass(frozen=True)
 class LinesInFile:
     """Stands for a column of lines, which is read only if somebody needs it."""
@@ -52,14 +64,18 @@ class LinesInFile:
     pages: Pages
     offsets: Numbers  # in the pages
     sizes: Numbers
+    edited: Edited | None = None  # what is played in their place
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     def take(self, rows: Numbers) -> Self:
-        return replace(self, offsets=self.offsets[rows], sizes=self.sizes[rows])
+        edited = self.edited and self.edited.take(rows)
+        return replace(self, offsets=self.offsets[rows], sizes=self.sizes[rows], edited=edited)
 
     def column(self) -> Column:
+        if self.edited:
+            return self.edited.payloads
         if not len(self):
             return columns.from_bytes([])
         ends = self.offsets + self.sizes
@@ -72,3 +88,7 @@ class LinesInFile:
 
 def as_column(payloads: Column | LinesInFile) -> Column:
     return payloads.column() if isinstance(payloads, LinesInFile) else payloads
+
+
+def with_edits(payloads: Column | LinesInFile, edited: Edited) -> Column | LinesInFile:
+    return replace(payloads, edited=edited) if isinstance(payloads, LinesInFile) else edited.payloads

@@ -62,7 +62,7 @@ def interleaved(parts: Parts, count: int) -> Column:
         pools.append(pool)
         first += len(pool)
     pieces = pc.take(pa.concat_arrays(pools), rows.T.ravel(), boundscheck=False)
-    return columns.cut(columns.data_of(pieces), columns.offsets_of(pieces)[:: len(parts)].copy())
+    return columns.grouped(pieces, len(parts))
 
 
 def _fewest(parts: Parts) -> Parts:

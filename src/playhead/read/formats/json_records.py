@@ -124,9 +124,10 @@ def _values(
     if path not in tokens:
         names, rows = keys_to_scan([path])[0], None
         tokens = dict(zip(names, map(bytes, _scan(as_column(objects), names).tokens), strict=True))
-    texts = _texts(_token_column(tokens[path], rows))
+    texts = _texts(tokens[path], rows)
     if rest and texts.null_count:
-        texts = pc.coalesce(texts, values_at(_token_column(tokens[head], rows).to_pylist(), rest))
+        outer = columns.excerpts(tokens[head], *_extents(tokens[head], rows))
+        texts = pc.coalesce(texts, values_at(outer.to_pylist(), rest))
     return texts
 
 
@@ -143,22 +144,24 @@ def token_at(value: Any, path: str) -> msgspec.Raw:
 
 
 def values_at(documents: Iterable[Any], path: str) -> Column:
-    return _texts(_token_column(ended(token_at(document, path) for document in documents)))
+    return _texts(ended(token_at(document, path) for document in documents))
 
 
-def _token_column(tokens: bytes, rows: Numbers | None = None) -> Column:
-    ends = np.flatnonzero(np.frombuffer(tokens, np.uint8) == 0) + 1
-    column = pc.binary_slice(columns.cut(tokens, np.r_[0, ends]), 0, -1)
-    return column if rows is None else column.take(rows)
+def _extents(tokens: bytes, rows: Numbers | None) -> tuple[Numbers, Numbers]:
+    """Where each of the tokens that `ended` has joined begins, and its size."""
+    ends = np.flatnonzero(np.frombuffer(tokens, np.uint8) == 0)
+    sizes = np.diff(ends, prepend=-1) - 1
+    return (ends - sizes, sizes) if rows is None else ((ends - sizes)[rows], sizes[rows])
 
 
-def _texts(tokens: Column) -> Column:
+def _texts(tokens: bytes, rows: Numbers | None = None) -> Column:
     """JSON values as text: a string without its quotes, null as null, all else as written."""
-    data, written = bytes(columns.data_of(tokens)), tokens.view(columns.TEXT)
-    if b"\\" in data:
-        strings = [text[0] == '"' and msgspec.json.decode(text) for text in written.to_pylist()]
-        plain = pa.array([None if text is False else text for text in strings], columns.TEXT)
-        texts = pc.coalesce(plain, written)
-    else:
-        texts = pc.ascii_trim(written, '"')
-    return pc.if_else(pc.equal(written, "null"), None, texts) if b"null" in data else texts
+    starts, sizes = _extents(tokens, rows)
+    firsts = np.frombuffer(tokens, np.uint8).take(starts)
+    is_string = firsts == ord('"')
+    texts = columns.excerpts(tokens, starts + is_string, sizes - 2 * is_string).view(columns.TEXT)
+    if b"\\" in tokens:
+        strings = columns.excerpts(tokens, starts[is_string], sizes[is_string]).to_pylist()
+        plain = pa.array(list(map(msgspec.json.decode, strings)), columns.TEXT)
+        texts = pc.replace_with_mask(texts, is_string, plain)
+    return pc.if_else(is_null, None, texts) if (is_null := firsts == ord("n")).any() else texts
