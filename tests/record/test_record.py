@@ -7,6 +7,7 @@ import resource
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -16,6 +17,7 @@ from confluent_kafka.admin import NewPartitions
 from playhead.core.errors import BadInput, PlayheadError, Refused
 from playhead.core.options import validated
 from playhead.record import RecordOptions, folder, record, recorder
+from playhead.record.appender import Appender
 from playhead.targets.kafka import reader
 from playhead.targets.kafka.target import KafkaTarget
 from playhead.targets.reader import Fetched, Partition
@@ -121,17 +123,28 @@ def test_a_message_without_a_usable_time_keeps_its_place(out, no_time):
 
 def test_a_sync_that_fails_in_the_background_stops_the_recorder(run, put, out, monkeypatch):
     def fail_in_the_background(descriptor, sync=os.fsync):
-        if threading.current_thread().name.startswith("playhead-sync"):
+        if threading.current_thread().name.startswith("playhead-write"):
             raise OSError(errno.EIO, "Input/output error")
         sync(descriptor)
 
     put(range(3))
     with monkeypatch.context() as patched:
-        patched.setattr(folder, "_SYNC_BYTES", 1)
         patched.setattr(os, "fsync", fail_in_the_background)
         with pytest.raises(PlayheadError, match="cannot be written: Input/output error"):
             run()
     assert (run().total, numbers(out)) == (3, [0, 1, 2])
+
+
+def test_nothing_is_written_behind_a_write_that_failed(tmp_path):
+    with ThreadPoolExecutor(1) as thread:
+        appender, path = Appender(thread), tmp_path / "later" / "lines"
+        appender.append(path, b"lost\n")
+        appender.settle()
+        path.parent.mkdir()
+        with pytest.raises(FileNotFoundError):
+            appender.append(path, b"behind a gap\n")
+        appender.settle()
+    assert not path.exists()
 
 
 def test_the_order_is_kept_across_a_kill(run, put, out):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,11 +13,12 @@ from playhead.core.errors import BadInput, PlayheadError, Setting
 from playhead.core.limits import MEGABYTE
 from playhead.core.locks import lock_file
 from playhead.core.recording import FORMAT, VERSION, FirstLine, Line, Meta
+from playhead.record.appender import Appender
 from playhead.record.lines import lines_of, play_time_of, play_times
 from playhead.record.report import Loss
 from playhead.targets.reader import Fetched
 
-FILE_BYTES, _SYNC_BYTES = 64 * MEGABYTE, 4 * MEGABYTE
+FILE_BYTES = 64 * MEGABYTE
 _STATE, _LOCK = ".recorder.json", ".recorder.lock"
 _ELSEWHERE = ("Name a new folder with ", Setting("output"), ".")
 _LINE = msgspec.json.Decoder(Line)
@@ -65,8 +66,8 @@ def claimed(path: Path, new: State) -> Iterator["Folder"]:
         words = f"cannot be made a folder: {error.strerror}. "
         raise BadInput(words, *_ELSEWHERE, place=str(path)) from None
     try:
-        with lock_file(path / _LOCK), ThreadPoolExecutor(1, "playhead-sync") as syncer:
-            folder = Folder(path, _saved_state(path) or new, syncer)
+        with lock_file(path / _LOCK), ThreadPoolExecutor(1, "playhead-write") as thread:
+            folder = Folder(path, _saved_state(path) or new, Appender(thread))
             folder.recover()
             try:
                 yield folder
@@ -100,22 +101,15 @@ def _saved_state(path: Path) -> State | None:
         raise BadInput("is damaged. ", *_ELSEWHERE, place=str(file)) from None
 
 
-def _sync(path: Path) -> None:
-    with path.open("ab") as file:
-        os.fsync(file.fileno())
-
-
 class Folder:
-    def __init__(self, path: Path, state: State, syncer: Executor) -> None:
+    def __init__(self, path: Path, state: State, appender: Appender) -> None:
         self.path, self.state = path, state
         self._saved = msgspec.json.encode(state)
-        self._unsynced: set[str] = set()
-        self._syncer = syncer
-        self._syncing: Future[None] | None = None
-        self._unsynced_bytes = 0
+        self._appender = appender
 
     def recover(self) -> None:
         """Take in the whole lines that were written after the last save, and cut off the rest."""
+        self._appender.settle()
         saved = msgspec.json.decode(self._saved, type=State)
         saved.run, self.state = self.state.run, saved
         for topic in saved.topics.values():
@@ -127,9 +121,9 @@ class Folder:
             if size > topic.size:
                 self._take_in(topic)
                 os.truncate(path, topic.size)
+                self._appender.append(path, b"")  # so that the next save syncs it
 
     def _take_in(self, topic: Topic) -> None:
-        self._unsynced.add(topic.file)
         with (self.path / topic.file).open("rb") as file, suppress(ValueError):
             file.seek(topic.size)
             for text in file:
@@ -152,28 +146,14 @@ class Folder:
             self._rotate(name, topic)
         if not topic.size:
             self._begin_file(name, topic)
-        self._unsynced.add(topic.file)
         plays_at = play_times(fetched.times, topic.latest.get(fetched.partition.id))
-        with (self.path / topic.file).open("ab") as file:
-            size = file.write(lines_of(fetched, plays_at))
-        topic.size += size
-        self._sync_ahead(topic.file, size)
+        self._appender.append(self.path / topic.file, lines := lines_of(fetched, plays_at))
+        topic.size += len(lines)
         topic.latest[fetched.partition.id] = plays_at[-1]
         topic.positions[fetched.partition.id] = fetched.offsets[-1] + 1
         topic.marks[fetched.partition.id] = fetched.offsets[-1], fetched.times[-1]
         self.state.count += len(fetched.offsets)
         return plays_at
-
-    def _sync_ahead(self, name: str, size: int) -> None:
-        """The disk works while more is read, so that `save` has little to wait for."""
-        self._unsynced_bytes += size
-        if self._unsynced_bytes >= _SYNC_BYTES and (not self._syncing or self._syncing.done()):
-            self._finish_sync()
-            self._syncing, self._unsynced_bytes = self._syncer.submit(_sync, self.path / name), 0
-
-    def _finish_sync(self) -> None:
-        if self._syncing:
-            self._syncing.result()
 
     def _rotate(self, name: str, topic: Topic) -> None:
         """The state names a file before it exists, so that no file is ever unaccounted for."""
@@ -190,10 +170,7 @@ class Folder:
 
     def save(self) -> None:
         """The lines reach the disk before the state that counts them."""
-        self._finish_sync()
-        for name in self._unsynced:
-            _sync(self.path / name)
-        self._unsynced.clear()
+        self._appender.sync()
         if self.state.topics:
             self._replace(_STATE, state := msgspec.json.encode(self.state))
             self._saved = state

@@ -73,6 +73,8 @@ def _second(second: int) -> str:
 
 def _keys(keys: Sequence[bytes | None]) -> list[Any]:
     with suppress(UnicodeDecodeError):
+        if all(keys):
+            return list(map(bytes.decode, keys))  # type: ignore[arg-type]
         return [None if key is None else key.decode() for key in keys]
     tagged = map(written, keys)
     return [it.utf8 if isinstance(it, Tagged) and it.utf8 is not None else it for it in tagged]
