@@ -1,4 +1,5 @@
 import io
+import random
 import uuid
 from datetime import date, timedelta
 from decimal import Decimal
@@ -11,7 +12,7 @@ import pytest
 from playhead.core.columns import sizes_of
 from playhead.core.errors import BadInput
 from playhead.read.formats import csv_rows
-from playhead.read.formats.arrow_json import json_values
+from playhead.read.formats.arrow_json import interleaved, json_parts, json_values
 from playhead.read.formats.parquet import parquet_batches
 from tests.engine.support import START, START_NS, at, payload, replay, replay_lines, times_of
 
@@ -233,3 +234,17 @@ def test_the_far_dates_that_spark_writes_do_not_wrap_round(scenario):
         "2025-03-18T05:30:00.000000000",
         None,
     ]
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_numbers_from_tables_of_digits_are_spelled_like_any_other(seed):
+    chance = random.Random(seed)
+    size, decimals = 10 ** chance.randint(-3, 7), chance.randint(0, 11)
+    middle = chance.choice([0, size, -size])
+    numbers = [round(middle + chance.uniform(-size, size), decimals) for _ in range(60)]
+    numbers += chance.choice([[], [0.0, -0.0], [float("nan")], [None], [999_999.999_999_999]])
+    least = chance.choice([-(2**63), -5, 0, 2**63 - 10])
+    integers = [least + chance.randrange(10) for _ in range(60)]
+    for column in pa.array(numbers, pa.float64()), pa.array(integers), pa.array(numbers[-1:] * 3):
+        texts = interleaved(json_parts(column), len(column)).to_pylist()
+        assert [it.decode() for it in texts] == json_values(column).to_pylist()

@@ -95,7 +95,8 @@ def joined(*parts: Column | bytes, between: bytes = b"") -> Column:
 
 def mask_of(column: Column) -> Numbers:
     """A boolean column as a NumPy mask. Null counts as false."""
-    mask: Numbers = column.fill_null(False).to_numpy(zero_copy_only=False)
+    whole = column.fill_null(False) if column.null_count else column
+    mask: Numbers = whole.to_numpy(zero_copy_only=False)
     return mask
 
 

@@ -12,6 +12,7 @@ from pyarrow import types
 
 from playhead.core import columns
 from playhead.core.columns import BYTES, TEXT, Column
+from playhead.read.formats.json_numbers import looked_up
 
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _SAMPLE = 256
@@ -98,6 +99,10 @@ def json_parts(column: Column) -> Parts:
         return string_parts(column.cast(TEXT))
     if types.is_integer(kind) or types.is_floating(kind):
         bits = column.view(pa.type_for_alias(f"int{kind.bit_width}"))  # as -0.0 equals 0.0
+        if _is_constant(bits):
+            return [json_values(column[:1])[0].as_py().encode()]
+        if len(column) and not column.null_count and (parts := looked_up(column.to_numpy())):
+            return parts
         if len(pc.unique(bits[:_SAMPLE])) < _SAMPLE:
             coded = bits.dictionary_encode("encode")
             texts = json_values(coded.dictionary.view(kind))
@@ -128,7 +133,9 @@ def json_values(column: Column) -> Column:
         types.is_boolean,
         types.is_duration,
     )
-    return texts.fill_null("null") if any(test(kind) for test in literal) else json_strings(texts)
+    if not any(test(kind) for test in literal):
+        return json_strings(texts)
+    return texts.fill_null("null") if texts.null_count else texts
 
 
 def plain_texts(column: Column) -> Column:

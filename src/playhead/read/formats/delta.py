@@ -1,6 +1,6 @@
 """The Parquet files of a Delta table. A row is the same whichever file holds it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -32,27 +32,34 @@ class DeltaSchema:
         named = self.mapping != "none" and (field.metadata or {}).get(_PHYSICAL_NAME)
         return str(named.decode() if named else field.name)
 
-    def column(self, rows: pa.StructArray, field: pa.Field) -> Column:
+    def columns(self, rows: pa.StructArray, fields: Iterable[pa.Field]) -> dict[str, Column]:
         """A file may be older than a column, or than its name or type."""
-        if self.mapping == "id":
-            keys = [(it.metadata or {}).get(b"PARQUET:field_id") for it in rows.type]
-            wanted = field.metadata[_ID]
-        else:
-            keys, wanted = [it.name.lower() for it in rows.type], self.stored_name(field).lower()
-        if wanted not in keys:
-            return pa.nulls(len(rows), field.type)
-        return self._as(rows.field(keys.index(wanted)), field.type)
+        by_id = self.mapping == "id"
+        slots: dict[object, int] = {}
+        for slot, it in enumerate(rows.type):
+            key = (it.metadata or {}).get(b"PARQUET:field_id") if by_id else it.name.lower()
+            slots.setdefault(key, slot)
+
+        def column(field: pa.Field) -> Column:
+            wanted = field.metadata[_ID] if by_id else self.stored_name(field).lower()
+            if wanted not in slots:
+                return pa.nulls(len(rows), field.type)
+            return self._as(rows.field(slots[wanted]), field.type)
+
+        return {field.name: column(field) for field in fields}
 
     def _as(self, column: Column, kind: pa.DataType) -> Column:
         if pa.types.is_dictionary(column.type) and column.type.value_type == kind:
             return column  # each repeated text is then written once
         if not pa.types.is_nested(kind):
+            if column.type == kind:
+                return column
             # Only a timestamp may lose digits: Delta has microseconds.
             return column.cast(kind, safe=not pa.types.is_timestamp(kind))
         mask = column.is_null()
         if pa.types.is_struct(kind):
-            parts = [self.column(column, field) for field in kind]
-            return pa.StructArray.from_arrays(parts, [field.name for field in kind], mask=mask)
+            parts = self.columns(column, kind)
+            return pa.StructArray.from_arrays([*parts.values()], [*parts], mask=mask)
         if pa.types.is_map(kind):
             pairs = self._as(column.keys, kind.key_type), self._as(column.items, kind.item_type)
             return pa.MapArray.from_arrays(column.offsets, *pairs, mask=mask)
@@ -99,7 +106,7 @@ def _parse(
 ) -> Records:
     part = file.part
     try:
-        table = {it.name: part.schema.column(rows, it) for it in part.schema.fields}
+        table = part.schema.columns(rows, part.schema.fields)
     except pa.ArrowException as error:
         raise BadInput(f"does not fit its table's schema: {error}", place=file.name) from None
     table |= {name: pa.repeat(value, len(rows)) for name, value in part.partition.items()}

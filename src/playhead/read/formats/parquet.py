@@ -19,6 +19,7 @@ from playhead.read.formats.tables import table_records
 from playhead.read.records import Format, ParseJob, ReadSettings
 
 _PIECE_ROWS, _PIECE_BYTES = 8192, 4 * MEGABYTE
+_SHORT_TEXT_BYTES = 64  # up to this, it is not worth adding the sizes up
 
 
 def read_parquet(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
@@ -107,7 +108,10 @@ def _fitting(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
 def _plain_bytes(column: Column) -> int:
     """About how large a column is with each repeated text written out."""
     if types.is_dictionary(column.type):
-        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+        sizes = pc.binary_length(column.dictionary)
+        if (longest := int(sizes.to_numpy().max(initial=0))) <= _SHORT_TEXT_BYTES:
+            return longest * len(column)
+        return pc.sum(sizes.take(column.indices)).as_py() or 0
     if types.is_struct(column.type):
         return sum(map(_plain_bytes, column.flatten()))
     if isinstance(column, pa.ListArray | pa.LargeListArray):
