@@ -24,7 +24,7 @@ from playhead.edit.spans import edges_of, windows
 _ISO = re.compile(rb'"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d|)"')
 _NUMBER = re.compile(rb'("?)([1-9]\d{0,18})(?:\.(\d{1,9}))?"?')
 _UNITS = ("s", "ms", "us", "ns")
-_SEPARATOR = len("2025-03-18")
+_SEPARATOR, _SECONDS_WIDTH = len("2025-03-18"), len("2025-03-18T05:30:00")
 
 
 @dataclass(frozen=True)
@@ -123,11 +123,14 @@ class TimeMover:
 
 def _move_iso(grid: Numbers, by: Numbers, decimals: int) -> int:
     """Returns the nanoseconds that the last digit stands for."""
-    unit, width = -(-decimals // 3), len("2025-03-18T05:30:00") + (decimals and decimals + 1)
-    kind, separators = pa.timestamp(_UNITS[unit]), grid[:, 1 + _SEPARATOR].copy()
-    times = _texts(grid[:, 1 : 1 + width]).cast(kind).view(pa.int64()).to_numpy()
-    later = _grid(times + by // (SECOND // 1000**unit), kind)
-    grid[:, 1 : 1 + width], grid[:, 1 + _SEPARATOR] = later[:, :width], separators
+    unit, width = -(-decimals // 3), _SECONDS_WIDTH + (decimals and decimals + 1)
+    separators = grid[:, 1 + _SEPARATOR].copy()
+    times = _texts(grid[:, 1 : 1 + width]).cast(pa.timestamp(_UNITS[unit])).view(pa.int64())
+    later = times.to_numpy() + by // (SECOND // 1000**unit)
+    if (by // SECOND * SECOND == by).all():  # the fractions stay, and many events share a second
+        later, unit, width = later // 1000**unit, 0, _SECONDS_WIDTH
+    grid[:, 1 : 1 + width] = _grid(later, pa.timestamp(_UNITS[unit]))[:, :width]
+    grid[:, 1 + _SEPARATOR] = separators
     return int(10 ** (9 - decimals))
 
 
@@ -137,10 +140,13 @@ def _texts(grid: Numbers) -> Column:
 
 
 def _grid(values: Numbers, kind: pa.DataType) -> Numbers:
-    """Their texts as rows. One row stands for all if they are equal, as in an unpaced play."""
-    values = values[:1] if (values == values[0]).all() else values
-    texts = pa.array(values).view(kind).cast(columns.TEXT)
-    return np.asarray(columns.data_of(texts)).reshape(len(values), -1)
+    """Their texts as rows. A value that comes several times in a row is spelled once."""
+    starts = np.flatnonzero(np.diff(values, prepend=values[0] - 1))
+    texts = pa.array(values.take(starts)).view(kind).cast(columns.TEXT)
+    grid = np.asarray(columns.data_of(texts)).reshape(len(starts), -1)
+    return (
+        grid if len(starts) == len(values) else grid.repeat(np.diff(starts, append=len(values)), 0)
+    )
 
 
 def _like(token: bytes, text: str) -> bytes:

@@ -13,10 +13,10 @@ from playhead.core.errors import BadInput
 from playhead.core.limits import MEGABYTE
 from playhead.order import Timeline
 from playhead.order.span import Span
-from playhead.shape.view import View, ViewSpan, marked, own_copy, whole_batch
+from playhead.shape.view import BATCH_BYTES, View, ViewSpan, marked, own_copy, whole_batch
 
 MOST_LATE_BYTES = 128 * MEGABYTE
-_BLOCK_BYTES = 4 * MEGABYTE
+_BLOCK_BYTES = BATCH_BYTES * 7 // 8  # so that a block is one batch of the source, and of the view
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ class _LateEvents:
 @dataclass(frozen=True)
 class _Block:
     span: ViewSpan
-    batch: Batch  # with the source's positions
+    batch: Batch
+    in_source: Numbers  # each event's position there
 
 
 class Disturbed(View):
@@ -113,7 +114,7 @@ class Disturbed(View):
     def read(self, start: int, stop: int | None = None) -> Batch:
         block = self._block_at(start)
         rows = block.span.batch_rows(start, stop)
-        return replace(block.batch[rows], events=own_copy(block.span.events[rows]))
+        return replace(block.batch[rows], events=own_copy(block.batch.events[rows]))
 
     def span_at(self, position: int) -> Span:
         return self._block_at(position).span
@@ -126,9 +127,7 @@ class Disturbed(View):
 
     def place(self, position: int) -> str:
         block = self._block_at(position)
-        return self.source.place(
-            int(block.batch.events["position"][position - block.span.position])
-        )
+        return self.source.place(int(block.in_source[position - block.span.position]))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -160,8 +159,9 @@ class Disturbed(View):
         rows = np.repeat(order, repeats[order])
         batch = batch[rows]
         batch.events["is_repeat"][1:] = rows[1:] == rows[:-1]
-        sent = replace(batch, events=own_copy(batch.events))
-        return _Block(ViewSpan.of(int(self._positions[number]), times[rows], sent), batch)
+        in_source = batch.events["position"].copy()
+        span = ViewSpan.of(int(self._positions[number]), times[rows], batch)
+        return _Block(span, batch, in_source)
 
     def _read_block(self, number: int) -> Batch:
         batch = whole_batch(self.source, *self._starts[number : number + 2])
