@@ -1,5 +1,6 @@
 """The tape as an index: its size, files that grow or are rewritten, and damage."""
 
+import gzip
 import json
 import os
 import random
@@ -273,6 +274,42 @@ def test_a_damaged_tape_is_made_again(scenario, cache, name, text, added, share)
     os.utime(tape, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert sent(path, key="n") == right
     assert bytes(4096) not in tape.read_bytes()
+
+
+def _padded(chance, count):
+    """Most lines have the fields, between texts that no edit touches."""
+    for number in range(count):
+        fields = {"name": "é" * chance.randrange(9), "user": {"id": number % 7}, "gone": [number]}
+        some = {name: it for name, it in fields.items() if number < 1 or chance.random() < 0.8}
+        yield {"timestamp": at(number), "a": "x" * 200, **some, "z": "y" * chance.randrange(300)}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_edited_lines_are_the_same_from_their_file_as_from_a_copy(
+    scenario, request, cache, seed
+):
+    chance = random.Random(seed)
+    if seed % 2:
+        request.getfixturevalue("tiny_memory")
+    edits = {"mask": ["name", "user.id"], "set": ["user.new=1", "name=x"], "drop": ["gone"]}
+    options = {
+        it: edits[it][: chance.randint(1, 2)] for it in chance.sample([*edits], 1 + seed % 3)
+    }
+    # One stream stays in its file, and the other is sorted and so copied.
+    lines, others = ndjson(_padded(chance, 300)), ndjson(list(_padded(chance, 40))[::-1])
+
+    def played(name, content):
+        shutil.rmtree(cache, ignore_errors=True)
+        folder = scenario({name: content, "b.ndjson": others})
+        batches = schedule_of(folder, mask_key="a key", **options).timeline.batches()
+        found = [it for batch in batches for it in batch.tagged(b"now").to_pylist()]
+        (folder / name).unlink()
+        return found, size_of(cache)
+
+    in_place, small = played("a.ndjson", lines)
+    copied, large = played("a.ndjson.gz", gzip.compress(lines.encode()))
+    assert in_place == copied and len(copied) == 340
+    assert small < large - len(lines) / 2
 
 
 def test_a_damaged_note_is_worked_out_again(scenario, cache):

@@ -64,7 +64,7 @@ def without_unmaskable(records: Records, scan: Scan, options: StreamSettings) ->
 def masked(
     records: Records, editor: Editor, options: StreamSettings, found: Counter[str]
 ) -> Records:
-    """The payloads are masked in `editor`, and all else here. `found` counts each field's values."""
+    """Payloads are masked in `editor`, and all else here. `found` counts each field's values."""
     pseudonyms, values = _pseudonyms(options), list[tuple[int, bytes]]()
     # An inner field comes before the object round it, whose pseudonym has no fields.
     paths = {spelled(path, records.column_names): path for path in options.mask}

@@ -28,7 +28,9 @@ class Patches(NamedTuple):
         payloads, heads, tails = edited
         offsets = columns.offsets_of(payloads)
         sizes = columns.sizes_of(payloads) - heads - tails
-        texts = columns.excerpts(columns.data_of(payloads), offsets[:-1] - offsets[0] + heads, sizes)
+        texts = columns.excerpts(
+            columns.data_of(payloads), offsets[:-1] - offsets[0] + heads, sizes
+        )
         return cls(heads, recorded_sizes - tails, texts)
 
     @classmethod

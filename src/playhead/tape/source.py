@@ -91,4 +91,6 @@ def as_column(payloads: Column | LinesInFile) -> Column:
 
 
 def with_edits(payloads: Column | LinesInFile, edited: Edited) -> Column | LinesInFile:
-    return replace(payloads, edited=edited) if isinstance(payloads, LinesInFile) else edited.payloads
+    return (
+        replace(payloads, edited=edited) if isinstance(payloads, LinesInFile) else edited.payloads
+    )
