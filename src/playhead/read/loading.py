@@ -11,8 +11,6 @@ from playhead.core.times.time_fields import timing_of
 from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
-from playhead.read.formats.envelopes.exports import AKHQ, KAFKA_UI, KCAT, REDPANDA
-from playhead.read.formats.envelopes.recording import RECORDING
 from playhead.read.layout import Layout
 from playhead.read.names import undated
 from playhead.read.pruning import File, Pruning
@@ -61,6 +59,8 @@ class Loading:
         for name in self._settings:
             streams.append(self._read_stream(name, by_stream[name], with_messages=True))
             refuse_converted_copies(streams[-1].tapes)
+            logs = self._sources.streams[name].topic_files
+            refuse_overlapping_dumps([*logs, *by_stream[name]], streams[-1].tapes)
         return streams
 
     def _opened(self, files: Collection[File]) -> dict[str, list[DataFile]]:
@@ -94,8 +94,6 @@ class Loading:
                     some, how, self._pinned.get(name)
                 )
                 found.tapes += tapes
-                dumps = _may_overlap(some)
-                refuse_overlapping_dumps([it for it in tapes if it.file in dumps])
         if sources.messages and with_messages:
             found.tapes.append(sources.messages.record(self._builder, as_messages))
         if found.tapes:
@@ -117,14 +115,6 @@ class Loading:
             masked=tuple(settings.mask),
         )
         return ReadSettings(stream, settings, self._layout.options.on_bad_record == "skip")
-
-
-def _may_overlap(files: list[DataFile]) -> set[str]:
-    """Those that name each message's offset. The files of one recording never share a message."""
-    exports = {it.name for it in files if FORMATS[it.format] in (KCAT, REDPANDA, KAFKA_UI, AKHQ)}
-    recorded = {it.name for it in files if FORMATS[it.format] is RECORDING}
-    folders = {name.rpartition("/")[0] for name in recorded}
-    return exports | recorded if exports or len(folders) > 1 else set()
 
 
 def _choose(names: Collection[str], layout: Layout) -> list[str]:

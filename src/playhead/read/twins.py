@@ -12,9 +12,16 @@ from playhead.core.columns import Numbers
 from playhead.core.errors import BadInput
 from playhead.core.times.time_format import LATEST
 from playhead.read.files import DataFile
-from playhead.read.formats.json_documents import HEAD_BYTES
+from playhead.read.formats import FORMATS
+from playhead.read.formats.envelopes.capture import CAPTURE
+from playhead.read.formats.envelopes.exports import IOT_HUB
+from playhead.read.formats.envelopes.recording import RECORDING
+from playhead.read.formats.envelopes.topic_log import TOPIC_LOG
+from playhead.read.formats.json_documents import HEAD_BYTES, elements
+from playhead.read.formats.json_records import token_at
 from playhead.read.layout import ignore_hint
-from playhead.read.names import FileName
+from playhead.read.names import HUB_FILE, FileName
+from playhead.read.records import ReadSettings
 from playhead.read.storage import Entry
 from playhead.read.tape_builder import SourceTape
 from playhead.tape.index import marks_of
@@ -70,16 +77,53 @@ def refuse_converted_copies(tapes: Sequence[SourceTape]) -> None:
             raise _twice(one.file, other.file)
 
 
-def refuse_overlapping_dumps(dumps: Sequence[SourceTape]) -> None:
-    """Two dumps of one topic that have a message in common."""
-    if pair := _sharing([run for it in dumps for run in it.runs()]):
-        raise BadInput(
-            f"holds some of the same messages as {pair[0]}, so those would be sent twice. Dump "
-            "the topic once for the whole time, remove one of them, or put ",
-            ignore_hint(pair[1]),
-            ".",
-            place=pair[1],
-        )
+def refuse_overlapping_dumps(files: Iterable[DataFile], tapes: Sequence[SourceTape]) -> None:
+    """Two files of one topic or hub that have a message in common."""
+    dumps = {it.name: it for it in files if FORMATS[it.format].topics}
+    are_recordings = all(FORMATS[it.format] is RECORDING for it in dumps.values())
+    if are_recordings and len({name.rpartition("/")[0] for name in dumps}) < 2:
+        return  # the files of one recording never share a message
+    partitions = defaultdict(list)
+    for tape in (it for it in tapes if it.file in dumps and not it.messages):
+        partitions[_partition(dumps[tape.file])].append(tape)
+    unplaced = partitions.pop(None, [])
+    for group in [it + unplaced for it in partitions.values()] or [unplaced]:
+        # Files are opened again only if two of them have something in common.
+        if _sharing([run for it in group for run in it.runs()]):
+            telling = (it for it in group if _tells_messages_apart(dumps[it.file], it.settings))
+            if pair := _sharing([run for it in telling for run in it.runs()]):
+                raise _overlap(*(dumps[name] for name in pair))
+
+
+def _partition(file: DataFile) -> int | None:
+    """In a hub's files it is in no message, so only their folders tell it."""
+    named = FORMATS[file.format] in (CAPTURE, IOT_HUB) and HUB_FILE.fullmatch(file.name)
+    return int(named["partition"]) if named else None
+
+
+def _tells_messages_apart(file: DataFile, settings: ReadSettings) -> bool:
+    """Whether equal events in it are one message, and not the same content sent again."""
+    kind = FORMATS[file.format]
+    if kind is TOPIC_LOG:
+        return bytes(token_at(next(elements(file), b"{}"), "offset")) != b"null"
+    is_iot = kind is IOT_HUB or (kind is CAPTURE and b'"SequenceNumber"' not in file.head(4096))
+    # IoT Hub writes no offset. The device and the time of arrival stand for one.
+    return not (is_iot and settings.options.time_field)
+
+
+def _overlap(one: DataFile, other: DataFile) -> BadInput:
+    may_be_apart = any(
+        FORMATS[it.format] is CAPTURE and _partition(it) is None for it in (one, other)
+    )
+    return BadInput(
+        f"holds some of the same messages as {one.name}, so those would be sent twice. Save them "
+        "once for the whole time, remove one of the files, or put ",
+        ignore_hint(other.name),
+        ".",
+        "\nIf the files are of two partitions, keep them in Capture's own folders, such as "
+        "hub/0/2025/03/18/05/30/00.avro." * may_be_apart,
+        place=other.name,
+    )
 
 
 def _sharing(runs: Sequence[SortedSegment]) -> list[str]:
