@@ -51,7 +51,8 @@ def remarks(
         )
     if unfinished:
         lines.append(
-            f"An unfinished last line is left for the next run, in: {listing(unfinished)}."
+            f"An unfinished last line is left for the next run, in: {listing(unfinished)}. "
+            "If such a file is finished, end it with a line break."
         )
     return lines
 

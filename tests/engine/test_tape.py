@@ -285,9 +285,7 @@ def _padded(chance, count):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_edited_lines_are_the_same_from_their_file_as_from_a_copy(
-    scenario, request, cache, seed
-):
+def test_edited_lines_are_the_same_from_their_file_as_from_a_copy(scenario, request, cache, seed):
     chance = random.Random(seed)
     if seed % 2:
         request.getfixturevalue("tiny_memory")

@@ -22,6 +22,7 @@ from playhead.tape.members import Members
 from playhead.tape.source import FileChanged
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
+_MAY_BE_CUT = re.compile(rb"\d[.,eE][+-]?\n\Z")  # a number, which shows only at a file's end
 
 
 class _Part:
@@ -122,6 +123,8 @@ def _parts(files: Sequence[DataFile], settings: ReadSettings) -> Iterator[_Part]
             continue
         content = _content(file)
         if b"\r" in content and _LONE_RETURN.search(content):
+            continue
+        if _MAY_BE_CUT.search(content[-5:]) and file.last_line:
             continue
         if not (header and content.startswith(top)):
             found = find_header(file, settings)

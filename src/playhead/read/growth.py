@@ -25,6 +25,11 @@ def is_being_written(file: DataFile) -> bool:
     return True
 
 
+def unfinished_line(file: DataFile, *, is_cut: bool) -> int:
+    """The size of the last line, if it is known to be cut or is still being written."""
+    return len(file.last_line) if is_cut or (file.is_in_place and is_being_written(file)) else 0
+
+
 def still_holds(source: Source, pieces: list[Piece]) -> bool:
     def holds(piece: Piece) -> bool:
         digest = xxhash.xxh3_64()

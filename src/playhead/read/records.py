@@ -126,8 +126,9 @@ class Format:
     time_range: Callable[[DataFile, ReadSettings], tuple[int, int] | None] | None = None
     # Whether `read_ndjson` reads this file, which is then indexed where it lies.
     is_ndjson: Callable[[DataFile], bool] | None = None
-    # For other files that grow by lines: whether a last line with no newline could be whole.
-    is_whole_line: Callable[[DataFile, ReadSettings, bytes], bool] | None = None
+    # For other files that grow by lines, and end in no line break: how many bytes to leave out.
+    # It is told whether a later run comes back for them, as a backfill does.
+    unfinished: Callable[[DataFile, ReadSettings, bool], int] | None = None
 
 
 def digests_of(contents: Iterable[Any]) -> Numbers:

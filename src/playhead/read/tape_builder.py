@@ -14,7 +14,7 @@ from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile, Reading, split_name
 from playhead.read.formats import FORMATS
 from playhead.read.formats.ndjson import is_whole_record
-from playhead.read.growth import is_being_written, rest_after, still_holds
+from playhead.read.growth import rest_after, still_holds, unfinished_line
 from playhead.read.masking import mask_mark
 from playhead.read.pool import map_in_order, map_small
 from playhead.read.records import ParseJob, ReadSettings
@@ -126,26 +126,24 @@ class TapeBuilder:
         return self.cache.note((file.content_id, key), kind, checked)
 
     def _end_at_whole_line(self, file: DataFile, settings: ReadSettings) -> None:
-        is_whole_line = FORMATS[file.format].is_whole_line
-        if not (is_whole_line or FORMATS[file.format].is_ndjson):
+        kind = FORMATS[file.format]
+        if not (kind.unfinished or kind.is_ndjson):
             return
 
-        def end() -> int:
-            if not (rest := file.last_line).strip():
-                return -1
-            if not is_whole_line and (not _is_ndjson(file, settings) or is_whole_record(rest)):
-                return -1
-            # A row that has all its cells may still lack the end of its last one.
-            is_cut = self.growing and not (is_whole_line and is_whole_line(file, settings, rest))
-            is_left = is_cut or (file.is_in_place and is_being_written(file))
-            return file.size - len(rest) if is_left else -1
+        def unfinished() -> int:
+            if not file.last_line.strip():
+                return 0
+            if kind.unfinished:
+                return kind.unfinished(file, settings, self.growing)
+            is_open = _is_ndjson(file, settings) and not is_whole_record(file.last_line)
+            return unfinished_line(file, is_cut=self.growing) if is_open else 0
 
         if file.is_in_place:
-            size = end()
+            rest = unfinished()
         else:
-            size = self.note(file, ("end", settings.key), int, end) if self.growing else -1
-        if size >= 0:
-            file.cut_at(size)
+            rest = self.growing and self.note(file, ("end", settings.key), int, unfinished)
+        if rest:
+            file.cut_at(file.size - rest)
             self.unfinished.append(file.name)
 
     def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:

@@ -17,7 +17,7 @@ from playhead.core.json_text import NOT_UTF8
 from playhead.core.limits import MEGABYTE
 from playhead.read.files import DataFile
 from playhead.read.formats.column_kinds import KINDS
-from playhead.read.formats.csv_header import Header
+from playhead.read.formats.csv_header import Header, rows_of
 from playhead.tape.writer import Reject
 
 BLOCK_BYTES = _ROW_BYTES = 2 * MEGABYTE
@@ -30,7 +30,7 @@ _CUT_QUOTED = (
 _CUT_NUMBER = (
     "the file ends in the middle of this row's last number. Copy it again, once it is written"
 )
-_BEGUN_NUMBER = re.compile(r" *-?\d+(?:[.,]|[.,]\d+[eE][+-]?)")
+BEGUN_NUMBER = re.compile(r" *-?\d+(?:[.,]|[.,]\d+[eE][+-]?)")
 _NO_TEXT = rf"^ *(?:{'|'.join(pattern for pattern, _ in KINDS.values())})? *$"
 _TRAILING = 'has text after a closing quote. Within quotes, write a quote as ""'
 _BACKSLASH = ', not as \\". Spark does so with .option("escape", \'"\')'
@@ -73,6 +73,30 @@ def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
             block = Block(header, text, faults, first, is_plain)
             first += line_ends(text) if is_plain else block.rows().count
             yield block
+
+
+def last_row(file: DataFile, header: Header) -> bytes:
+    """What follows the last whole row. It has line breaks only within quotes."""
+    start, text = max(file.size - _ROW_BYTES, header.end), b""
+    if b'"' in file.joined.read(start, _ROW_BYTES):
+        start = header.end  # only from there can it be told which quotes open
+    for at in range(start, file.size, BLOCK_BYTES):
+        text += file.joined.read(at, BLOCK_BYTES)
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        if not rows_are_lines(rows := text[:end], header.separator):
+            end = _well_quoted(rows, header, [], is_last=False)[1]
+        if len(text := text[end:]) > _ROW_BYTES:
+            return b""  # reading it says what is wrong
+    return text
+
+
+def has_all_cells(row: bytes, header: Header) -> bool:
+    """Whether no cell is missing, and no quote left open."""
+    quote = _end(_quoting(header.separator)[0], row, 0)
+    if quote < len(row) and not _CLOSED.match(row, quote):
+        return False
+    rows = rows_of([row.decode(errors="replace")], header.separator)
+    return all(len(it.cells) >= len(header.names) for it in rows)
 
 
 def line_ends(text: bytes) -> int:
@@ -137,7 +161,7 @@ def _well_quoted(
             reason = _TRAILING + _BACKSLASH * (b'\\"' in text[start:at])
         else:
             reason = _CUT_QUOTED if is_last and not is_closed else _UNCLOSED
-        faults.append((reason, text[start:at].decode()))
+        faults.append((reason, text[start:at].decode(errors="replace")))
         parts.append(_stand_in(header).encode())
     return b"".join([*parts, text[at:]]), len(text)
 
@@ -202,7 +226,7 @@ def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> Ro
 
 def _ends_in_cut_number(cells: Column) -> bool:
     """Such as `12.` below numbers, which would turn them all into text."""
-    if len(cells) < 2 or not _BEGUN_NUMBER.fullmatch(cells[-1].as_py()):
+    if len(cells) < 2 or not BEGUN_NUMBER.fullmatch(cells[-1].as_py()):
         return False
     return bool(columns.mask_of(pc.match_substring_regex(cells[:-1], _NO_TEXT)).all())
 

@@ -1,6 +1,7 @@
 """CSV and TSV. Cells are read as text, and typed once the whole stream has been seen."""
 
 import re
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -17,15 +18,19 @@ from playhead.read.decisions import Cell, Evidence
 from playhead.read.files import DataFile
 from playhead.read.formats.column_kinds import cell_pattern
 from playhead.read.formats.column_types import stated_type
-from playhead.read.formats.csv_header import SEPARATORS, find_header, rows_of
-from playhead.read.formats.csv_rows import Block, blocks_of
+from playhead.read.formats.csv_header import SEPARATORS, find_header
+from playhead.read.formats.csv_rows import BEGUN_NUMBER, Block, blocks_of, has_all_cells, last_row
 from playhead.read.formats.tables import evidence_of, table_records, values_of
+from playhead.read.growth import is_being_written
 from playhead.read.pool import map_in_order
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 from playhead.read.timing import time_texts
 
 _MOST_SEARCHED_COLUMNS = 200  # a longer pattern is slow to search for
 _BLANK = f" \r\n\v\f{SEPARATORS}"
+
+# Programs write whole buffers, and the next may hold the rest of a row for hours.
+_BUFFER_BYTES, _BUFFERED_SECONDS = 4096, 86_400
 
 
 def read_delimited(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
@@ -66,11 +71,18 @@ def survey_columns(file: DataFile, settings: ReadSettings) -> Evidence:
     return evidence
 
 
-def is_whole_line(file: DataFile, settings: ReadSettings, line: bytes) -> bool:
-    if not (header := find_header(file, settings)) or line.count(b'"') % 2:
-        return False
-    rows = rows_of([line.decode(errors="replace")], header.separator)
-    return all(len(row.cells) >= len(header.names) for row in rows)
+def unfinished_row(file: DataFile, settings: ReadSettings, comes_back: bool) -> int:
+    is_growing = file.is_in_place and is_being_written(file)
+    if not (is_growing or comes_back) or not (header := find_header(file, settings)):
+        return 0
+    if not (row := last_row(file, header)).strip():
+        return 0
+    # A row that has all its cells may still lack the end of its last one.
+    last_cell = row.decode(errors="replace").rpartition(header.separator)[2]
+    looks_cut = file.size % _BUFFER_BYTES == 0 or BEGUN_NUMBER.fullmatch(last_cell)
+    is_recent = file.is_in_place and time.time() - file.path.stat().st_mtime < _BUFFERED_SECONDS
+    may_go_on = is_growing or (is_recent and looks_cut)
+    return len(row) if may_go_on or not has_all_cells(row, header) else 0
 
 
 def _has_only(block: Block, evidence: Evidence) -> bool:
@@ -156,4 +168,4 @@ def _have_times(table: dict[str, Column], count: int, settings: ReadSettings) ->
     return has_time
 
 
-DELIMITED = Format(read_delimited, survey_columns, is_whole_line=is_whole_line)
+DELIMITED = Format(read_delimited, survey_columns, unfinished=unfinished_row)

@@ -17,6 +17,7 @@ from playhead.read.files import DataFile
 from playhead.read.formats.envelopes.message import Message, pieces_of, timed_records
 from playhead.read.formats.json_documents import elements, head_of
 from playhead.read.formats.recognition import placed
+from playhead.read.growth import unfinished_line
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 from playhead.tape.writer import Reject
 
@@ -62,7 +63,7 @@ def format_of(kind: type[Envelope], *, names_topics: bool = False) -> Format:
         partial(_read, kind),
         recognises=recognises,
         topics=(lambda file: list(dict.fromkeys(_topics(file)))) if names_topics else placed,
-        is_whole_line=is_whole_line if kind.grows else None,
+        unfinished=unfinished_entry if kind.grows else None,
     )
 
 
@@ -85,8 +86,9 @@ def _has_lines(file: DataFile) -> bool:
     return head.startswith(b"{") and is_json(head.partition(b"\n")[0])
 
 
-def is_whole_line(file: DataFile, settings: ReadSettings, line: bytes) -> bool:
-    return is_json(line) or not _has_lines(file)
+def unfinished_entry(file: DataFile, settings: ReadSettings, comes_back: bool) -> int:
+    is_cut = comes_back and not is_json(file.last_line) and _has_lines(file)
+    return unfinished_line(file, is_cut=is_cut)
 
 
 def _topics(file: DataFile) -> Iterator[str]:

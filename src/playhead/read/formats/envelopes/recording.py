@@ -15,8 +15,8 @@ from playhead.read.formats.envelopes.entries import (
     Envelope,
     entries_of,
     is_json,
-    is_whole_line,
     opened,
+    unfinished_entry,
 )
 from playhead.read.formats.envelopes.message import Message, pieces_of, timed_records
 from playhead.read.formats.json_documents import head_of
@@ -74,5 +74,5 @@ RECORDING = Format(
     _read,
     recognises=lambda head: bool(_FIRST_LINE.match(head)),
     topics=_topics,
-    is_whole_line=is_whole_line,
+    unfinished=unfinished_entry,
 )
