@@ -171,3 +171,18 @@ def test_a_recorded_message_shows_its_key_and_headers(console, page):
     choose(page, 0)
     expect(page.locator("#envelope dd")).to_contain_text(["customer-1", "<b>one</b>", "two"])
     expect(page.locator("#envelope dt")).to_contain_text(["Key", "trace", "trace"])
+
+
+def test_the_ruler_lies_over_the_timeline_however_long_the_topics_names_are(console, page):
+    show(page, console, console.record("long-names", **{"company.orders.cancelled": [0, 60]}))
+    ruler, timeline = (page.locator(it).bounding_box() for it in ("#ruler", "#scrub"))
+    assert (ruler["x"], ruler["width"]) == (timeline["x"], timeline["width"])
+
+
+def test_the_progress_is_whole_beside_a_time_with_tenths(console, page):
+    show(page, console, console.record("tenths", a=[0, 60]))
+    button(page, "Step").click()
+    button(page, "Stop").click()
+    reads(page, state="Stopped", now="05:30:00.0", of="UTC · 00:00 of 01:00")
+    assert page.locator("#of").evaluate("it => it.scrollWidth <= it.clientWidth")
+    assert page.locator(".time").evaluate("it => it.scrollWidth <= it.clientWidth")
