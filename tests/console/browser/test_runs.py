@@ -94,6 +94,20 @@ def test_a_card_shows_no_speed_until_its_run_has_told_one_and_counts_retries(sta
     expect(page.get_by_label("Speed of the run")).to_have_value("1")
 
 
+def test_stop_all_plays_stays_on_the_screen_below_many_cards(stack, api, page):
+    links = [RunLink(str(number), "drill", stack.url) for number in range(9)]
+    told = [asdict(RunStatus(link, "drill", "Cancelled", is_over=True)) for link in links]
+    page.route("**/api/v1/runs", lambda route: route.fulfill(json=told))
+    for _ in range(4):
+        api.post("/sessions/04-harbour-exercise", json={"paused": True}).raise_for_status()
+    page.goto(f"http://127.0.0.1:{stack.console_port}")
+    expect(page.locator(".card")).to_have_count(13)
+    expect(button(page, "Stop all plays")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".run").first).to_be_in_viewport(ratio=1)
+    button(page, "Stop all plays").click()
+    expect(page.locator("#plays")).to_be_hidden()
+
+
 def test_a_run_is_cancelled_and_bad_requests_are_refused(api):
     session = {"session": "04-harbour-exercise"}
     assert api.post("/runs", json=session | {"target_block": "none"}).status_code == 404
