@@ -72,6 +72,20 @@ def test_quick_run_takes_one_click(stack, page):
     stack.ended(run)
 
 
+def test_what_a_demo_needs_fits_a_small_screen(stack, page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"deployments/deployment/{stack.deployment(DEMO)['id']}/run")
+    choose_block(page, "Stdout", "stdout")
+    block = page.get_by_role("button", name="Select a block")
+    for shown in (
+        page.get_by_label("Run Name"),
+        field(page, "Scenario"),
+        block,
+        field(page, "Speed"),
+    ):
+        expect(shown).to_be_in_viewport(ratio=1, **WAIT)
+
+
 def test_a_run_from_the_form_reaches_a_block_made_in_the_ui_and_its_copy_shows_it(
     stack, page, hub, tmp_path
 ):
