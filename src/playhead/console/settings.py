@@ -88,8 +88,9 @@ class SettingsStore:
         self.change(play.session, **changes, target=play.target_name, last=last)
 
     def _save(self) -> None:
-        passing = {"sessions": {"__all__": {"as_of": True, "last": {"as_of": True}}}}
-        text = _Stored(version=2, sessions=self.all).model_dump_json(exclude=passing)
+        text = _Stored(version=2, sessions=self.all).model_dump_json(
+            exclude={"sessions": {"__all__": {"as_of": True, "last": {"as_of"}}}}
+        )
         draft = self._path.with_suffix(".draft")
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
