@@ -96,10 +96,7 @@ def events(options: ReplayOptions, *, sign_in: SignIn | None = None) -> Iterator
     """What a replay would send, control fields included, with no waiting."""
     schedule = prepare(options, sign_in)
     rewriter = Rewriter(schedule, begin_retiming(schedule))
-    position = 0
-    while position < schedule.end:
-        batch = rewriter.read(position, schedule.end)
-        position += len(batch)
+    for batch in rewriter.batches(schedule.end):
         batch.events["due"] = math.nan
         yield from map(json.loads, rewriter.stamped(batch, 0.0).tagged(emit_time()).to_pylist())
 

@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 from difflib import get_close_matches
-from typing import Any, NoReturn
+from pkgutil import resolve_name
+from typing import NoReturn
 
 from cyclopts import App, CycloptsError, UnknownOptionError, UnusedCliTokensError
 
@@ -44,7 +45,7 @@ def _version() -> str:
     return version("playhead")
 
 
-def all_commands(named: str = "") -> App:
+def all_commands(named: str = "", *arguments: str) -> App:
     app = App(
         name="playhead",
         help="Replay recorded events as if they were happening now.\n\n"
@@ -55,9 +56,13 @@ def all_commands(named: str = "") -> App:
         suppress_keyboard_interrupt=False,
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
-        # A command that is named brings its own help. The list needs only the summary.
-        listed: dict[str, Any] = {} if name == named else {"help": summary, "sort_key": order}
-        app.command(f"playhead.cli.{name}:{name}_command", name=name, **listed)
+        path = f"playhead.cli.{name}:{name}_command"
+        if name == named:
+            from playhead.cli.flags import with_typed_flags
+
+            app.command(with_typed_flags(resolve_name(path), arguments), name=name)
+        else:  # the list needs only the summary
+            app.command(path, name=name, help=summary, sort_key=order)
     return app
 
 
@@ -102,10 +107,9 @@ def _unknown(error: UnknownOptionError, command: str) -> BadInput:
 def _run(arguments: list[str]) -> int:
     try:
         refuse_shared_keys(arguments)
+        arguments = _with_speed_as_flag(arguments)
         try:
-            code = all_commands(*arguments[:1])(
-                _with_speed_as_flag(arguments), print_error=False, exit_on_error=False
-            )
+            code = all_commands(*arguments)(arguments, print_error=False, exit_on_error=False)
         except UnusedCliTokensError as error:
             # They are not repeated: one may be a secret whose quotes were forgotten.
             words = counted(len(error.unused_tokens or ()), "word")
@@ -121,7 +125,7 @@ def _run(arguments: list[str]) -> int:
         sys.stdout.flush()
         return code or 0
     except (ReaderGone, BrokenPipeError):
-        return _leave_at_once(0)
+        os._exit(0)  # Python's own shutdown would flush into a closed pipe, and report that
     except PlayheadError as error:
         say("\n".join([str(error), *getattr(error, "__notes__", [])]))
         return error.exit_code
@@ -131,11 +135,6 @@ def _run(arguments: list[str]) -> int:
     except KeyboardInterrupt as interrupt:
         say("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
         return INTERRUPTED
-
-
-def _leave_at_once(code: int) -> NoReturn:
-    """Python's own shutdown would flush into a closed pipe, and report that."""
-    os._exit(code)
 
 
 def main() -> NoReturn:

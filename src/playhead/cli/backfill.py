@@ -34,9 +34,10 @@ def backfill_command(given: CliInput) -> int:
 
     from playhead.cli.following import follow_run
     from playhead.deployments.runs import parameters_for, start_run
+    from playhead.deployments.schedules import BACKFILL
 
     parameters = parameters_for(options) | key | {"target_block": block}
-    link = start_run("backfill/nightly-backfill", parameters)
+    link = start_run(BACKFILL, parameters)
     # A dry run's list is its result.
     return follow_run(link, on_report=_show if options.dry_run else say)
 

@@ -24,7 +24,6 @@ from playhead.core.options import (
     WindowOptions,
     validated,
 )
-from playhead.core.text import flag
 from playhead.deployments.environment import point_at_prefect
 
 if TYPE_CHECKING:
@@ -143,7 +142,7 @@ def _save_if_described(name: str, given: CliInput) -> None:
 
     if "target" not in given.values:
         for option in given.flags.keys() & {*TARGET_FLAGS, "identity"}:
-            raise BadInput(f"{flag(option)}: describes a block to save, so it needs --target.")
+            raise BadInput("describes a block to save, so it needs --target.", option=option)
         return
     target, credentials = chosen_target(given), given.build(CredentialOptions)
     address, replaced = save_target(name, target, credentials.identity, credentials.client_id)

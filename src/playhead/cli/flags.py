@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from keyword import iskeyword
 from pathlib import Path
@@ -56,12 +56,34 @@ def command(
             for heading, group in shown.items()
             for name, field in group.items()
         ]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         name, doc = function.__name__.removesuffix("_command"), inspect.getdoc(function)
-        return App(name=name, default_command=run, help=doc, version_flags=())
+        return _app(run, parameters, name, doc)
 
     return decorate
+
+
+def with_typed_flags(command: App, arguments: Sequence[str]) -> App:
+    """Each flag slows the start, so only help and mistakes get those that were not typed."""
+    assert command.default_command
+    typed = {it.partition("=")[0] for it in arguments if it.startswith("-")}
+    known = inspect.signature(command.default_command).parameters.values()
+    if len(kept := [it for it in known if flag(it.name.rstrip("_")) in typed]) < len(typed):
+        return command
+    return _app(command.default_command, kept, command.name[0], command.help)
+
+
+def _app(
+    function: Callable[..., int | None],
+    parameters: list[inspect.Parameter],
+    name: str,
+    doc: str | None,
+) -> App:
+    def run(**flags: Any) -> int | None:
+        return function(**flags)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return App(name=name, default_command=run, help=doc, version_flags=())
 
 
 def _parameter(name: str, field: FieldInfo, group: Group) -> inspect.Parameter:

@@ -6,7 +6,6 @@ from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
 from playhead.core.errors import BadInput
 from playhead.core.options import IdentityOptions, LoadOptions, ReplayOptions, ShapeOptions
-from playhead.core.text import flag
 from playhead.kql.options import KqlOptions
 
 
@@ -40,7 +39,7 @@ def _for_scenario(given: CliInput, options: KqlOptions) -> str:
 
 def _for_laps(given: CliInput, options: KqlOptions) -> str:
     for option in given.flags.keys() - KqlOptions.model_fields.keys():
-        raise BadInput(f"{flag(option)}: does not go with --laps, whose table is always the same.")
+        raise BadInput("does not go with --laps, whose table is always the same.", option=option)
 
     from playhead.kql.known import LAP_COLUMNS
     from playhead.kql.script import kql_script

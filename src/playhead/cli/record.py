@@ -12,8 +12,8 @@ from playhead.cli.progress import Progress
 from playhead.cli.targets import chosen_identity
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput
-from playhead.core.options import IdentityOptions
-from playhead.core.text import counted, flag
+from playhead.core.options import IdentityOptions, validated
+from playhead.core.text import counted
 from playhead.record import RecordOptions, RecordReport, record
 from playhead.targets import TARGETS, Target
 
@@ -83,12 +83,12 @@ def _source(given: CliInput) -> tuple[Target, SignIn]:
     for option in stated & _CONNECTION.keys() - TARGETS[name].model_fields.keys():
         raise BadInput(f"does not go with --from {name}.", option=option)
     connection = {option: it for option, it in given.values.items() if option in _CONNECTION}
-    return CliInput(connection, {}).build(TARGETS[name]), chosen_identity(given)
+    return validated(TARGETS[name], connection), chosen_identity(given)
 
 
 def _saved(block: str, given: CliInput) -> tuple[Target, SignIn]:
     for option in given.flags.keys() & {*_CONNECTION, "client_id"} - {"consumer_group"}:
-        raise BadInput(f"{flag(option)}: does not go with --from-block, as the block has its own.")
+        raise BadInput("does not go with --from-block, as the block has its own.", option=option)
     from playhead.deployments.environment import point_at_prefect
 
     point_at_prefect()
@@ -99,5 +99,5 @@ def _saved(block: str, given: CliInput) -> tuple[Target, SignIn]:
     if group := given.flags.get("consumer_group"):
         if "consumer_group" not in type(source).model_fields:
             raise BadInput(f"{source.address} is read with no group.", option="consumer_group")
-        source = CliInput(dict(source) | {"consumer_group": group}, {}).build(type(source))
+        source = validated(type(source), dict(source) | {"consumer_group": group})
     return source, saved.sign_in

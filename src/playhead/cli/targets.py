@@ -9,7 +9,7 @@ from playhead.cli.flags import CliInput
 from playhead.core.credentials import SignIn, default_chain
 from playhead.core.errors import BadInput
 from playhead.core.options import IdentityOptions
-from playhead.core.text import flag, listing
+from playhead.core.text import listing
 from playhead.targets import TARGETS, Target
 
 _OF_TARGETS = {
@@ -30,10 +30,10 @@ def chosen_target(given: CliInput) -> Target:
     """A setting for another target is passed over. A flag for one is a mistake."""
     name = given.values.get("target", "stdout")
     if name not in TARGETS:
-        raise BadInput(f"--target: must be one of {listing(TARGETS)}.")
+        raise BadInput(f"must be one of {listing(TARGETS)}.", option="target")
     for option in given.flags.keys() & _OF_TARGETS.keys() - TARGETS[name].model_fields.keys():
         owners = [other for other, kind in TARGETS.items() if option in kind.model_fields]
-        raise BadInput(f"{flag(option)}: goes with --target {' or '.join(owners)}, not {name}.")
+        raise BadInput(f"goes with --target {' or '.join(owners)}, not {name}.", option=option)
     return given.build(TARGETS[name])
 
 

@@ -47,11 +47,8 @@ def verify_command(given: CliInput) -> int:
 
     Example: playhead verify --scenario 01-ais-dark-near-cable --target file --output all.ndjson
     """
-    options, is_json, path = (
-        given.build(ReplayOptions),
-        wants_json(given),
-        given.build(_Sent).checkpoint,
-    )
+    options, is_json = given.build(ReplayOptions), wants_json(given)
+    path = given.build(_Sent).checkpoint
     target, sign_in, progress = chosen_target(given), chosen_identity(given), Progress()
 
     from playhead.play.checkpoint import CheckpointFile

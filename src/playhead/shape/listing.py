@@ -13,11 +13,9 @@ from playhead.shape.rewriter import Rewriter
 
 def disturbed_events(rewriter: Rewriter, stop: int) -> Iterator[dict[str, object]]:
     """Of those before a position. An event that is both late and doubled has two entries."""
-    timeline, position = rewriter.schedule.timeline, 0
-    while position < stop:
-        batch = rewriter.read(position, stop)
-        position += len(batch)
-        batch = batch[np.flatnonzero(batch.events["is_repeat"] | (batch.events["delay"] > 0))]
+    timeline = rewriter.schedule.timeline
+    for whole in rewriter.batches(stop):
+        batch = whole[np.flatnonzero(whole.events["is_repeat"] | (whole.events["delay"] > 0))]
         for event, event_id in zip(batch.events, batch.event_ids().to_pylist(), strict=True):
             yield {
                 "kind": "duplicate" if event["is_repeat"] else "late",

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,6 +62,13 @@ class Rewriter:
         if self._retiming.mode == "wall":
             self._ahead.append(_ReadAhead(position, batch.payloads, self._times_in(batch)))
         return batch
+
+    def batches(self, stop: int) -> Iterator[Batch]:
+        """All that lies before a position."""
+        position = 0
+        while position < stop:
+            yield (batch := self.read(position, stop))
+            position += len(batch)
 
     def stamped(self, batch: Batch, now: float) -> Batch:
         """Part of a batch that was read. `now` is on the timer, as its due times are."""

@@ -63,10 +63,8 @@ def verify(
         return verdict
 
     def batches() -> Iterator[Batch]:
-        position = 0
-        while position < count:
-            yield (batch := rewriter.read(position, count))
-            position += len(batch)
+        for batch in rewriter.batches(count):
+            yield batch
             on_events(0)
 
     def open_reader() -> Reader:

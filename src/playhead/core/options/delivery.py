@@ -1,8 +1,17 @@
 """The options of sending that hold for every target."""
 
-from pydantic import Field
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from playhead.core.options.base import Duration, Options
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch("[a-z0-9-]{0,100}", name):
+        raise ValueError("must be up to 100 lower-case letters, digits and dashes, like demo-hub")
+    return name
 
 
 class IdentityOptions(Options):
@@ -26,9 +35,8 @@ class VerifyOptions(Options):
 class SharedCheckpoint(Options):
     """For flow runs, whose checkpoints are in Prefect."""
 
-    checkpoint: str = Field(
+    checkpoint: Annotated[str, AfterValidator(_plain_name)] = Field(
         "",
-        pattern=r"^[a-z0-9-]{0,100}$",
         description="Runs that give the same name here never send at once, and each goes on where "
         "the last stopped. Lower-case letters, digits and dashes.",
     )

@@ -14,8 +14,8 @@ class WindowOptions(Options):
 
     start: Moment = Field(
         "",
-        description="First event time to play: ISO 8601, or an offset from the first event "
-        "such as +90s.",
+        description="First event time to play: ISO 8601, a time on the first day such as 05:39, "
+        "or an offset from the first event such as +90s.",
     )
     end: Moment = Field("", description="Event time to stop before, written like the start.")
 
