@@ -1,6 +1,6 @@
 """`playhead connect`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -20,10 +20,10 @@ from playhead.core.options import (
     PaceOptions,
     ReplayOptions,
     ShapeOptions,
-    SharedCheckpoint,
     WindowOptions,
     validated,
 )
+from playhead.core.options.delivery import PlainName
 from playhead.deployments.environment import point_at_prefect
 
 if TYPE_CHECKING:
@@ -39,12 +39,11 @@ _FOR_SCHEDULES = {
     "The schedules' shape": ShapeOptions.model_fields | MaskKeyBlock.model_fields,
 }
 _PARAMETERS = {name for fields in _FOR_SCHEDULES.values() for name in fields}
+
+
 # Prefect allows a block the same names as a shared checkpoint.
-(_NAME_RULE,) = SharedCheckpoint.model_fields["checkpoint"].metadata
-
-
 class BlockOptions(Options):
-    target_block: Annotated[str, _NAME_RULE] = Field(
+    target_block: PlainName = Field(
         "",
         description="Name of the block: lower-case letters, digits and dashes. "
         "With --target it is saved, and without it a saved one is used.",

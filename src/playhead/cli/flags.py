@@ -3,11 +3,11 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_origin
 
+import msgspec
 from cyclopts import App, Group, Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -19,8 +19,7 @@ from playhead.core.text import flag
 Model = TypeVar("Model", bound=BaseModel)
 
 
-@dataclass(frozen=True)
-class CliInput:
+class CliInput(msgspec.Struct, frozen=True):
     """What the user stated: by flags, or else by PLAYHEAD_* variables and .env."""
 
     flags: dict[str, Any]

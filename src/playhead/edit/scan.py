@@ -5,9 +5,9 @@ A name is searched for as bytes. Quotes and braces are counted only where that l
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from playhead.core import columns, json_text
@@ -48,8 +48,7 @@ def _is_object(payload: bytes | None) -> bool:
         return False
 
 
-@dataclass(frozen=True)
-class Members:
+class Members(msgspec.Struct, frozen=True):
     """The members of one name in some objects."""
 
     objects: Numbers  # the number of the object that each is in

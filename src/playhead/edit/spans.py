@@ -1,9 +1,9 @@
 """Ranges of bytes in a column, and the one way in which they are replaced."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +12,7 @@ from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 
 
-@dataclass(frozen=True, slots=True)
-class Spans:
+class Spans(msgspec.Struct, frozen=True):
     """They count from the column's first byte, are in order, and do not overlap."""
 
     rows: Numbers

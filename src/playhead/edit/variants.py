@@ -1,8 +1,8 @@
 """What a value becomes in each copy of an event. It depends on the value alone."""
 
 import re
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -15,8 +15,7 @@ _NUMBER_TEXT = re.compile(rb"(-?)(0|[1-9][0-9]{0,99})((?:\.[0-9]+)?)")
 _NUMBER_TOKEN = re.compile(rb"(-?)([0-9]{1,100})(.*)")
 
 
-@dataclass(frozen=True)
-class Variants:
+class Variants(msgspec.Struct, frozen=True):
     """In copy n, a value is its head, the number `base + n * step`, and its tail."""
 
     numbers: Numbers  # per value, its row in the others

@@ -1,8 +1,9 @@
 """Whether a play kept the rate that was asked of it, and what held it back if not."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from playhead.order.schedule import Schedule
 from playhead.play.delivery import Delivery
@@ -13,8 +14,7 @@ from playhead.play.start import Start
 _TOLERANCE, _LAST_SEND_SECONDS = 0.01, 0.1
 
 
-@dataclass(frozen=True)
-class Throughput:
+class Throughput(msgspec.Struct, frozen=True):
     """In events a second. A ramp's time counts by the share of the full rate that it allows."""
 
     asked: float

@@ -4,7 +4,6 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -39,8 +38,7 @@ class _Part:
         return content if with_header else content[self.header.end :]
 
 
-@dataclass(frozen=True, eq=False)
-class _BelowHeader(Members):
+class _BelowHeader(Members, frozen=True):
     above: int  # the lines that each file has before its rows
 
     def locate(self, place: int) -> tuple[str, int]:

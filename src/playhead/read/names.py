@@ -1,8 +1,9 @@
 """What a file's name and folders tell: whether it is data, and of which stream."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+
+import msgspec
 
 from playhead.read.files import COMPRESSIONS
 from playhead.read.formats import EXTENSIONS
@@ -46,8 +47,7 @@ _RELEASE_EXTENSIONS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class FileName:
+class FileName(msgspec.Struct, frozen=True):
     """`ids/eve.json.2.gz` has the folders `ids/`, the stem `eve` and the extension `.json`."""
 
     folders: str

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import msgspec
 import pyarrow as pa
 
 from playhead.core.errors import BadInput, Setting
@@ -28,8 +29,7 @@ from playhead.tape.source import FileChanged
 from playhead.tape.writer import TapeChunk, TapeWriter
 
 
-@dataclass(frozen=True)
-class SourceTape:
+class SourceTape(msgspec.Struct, frozen=True):
     """A tape, and what it was made from."""
 
     tape: Tape

@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 import pyarrow.compute as pc
 
@@ -30,15 +31,13 @@ _SAMPLE_EVENTS = 32_768
 _COPY_STEPS = np.array([0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
-@dataclass(frozen=True)
-class _CopiesSpan:
+class _CopiesSpan(msgspec.Struct, frozen=True):
     span: ViewSpan
     sources: Numbers  # per event, the position of its original
     copies: Numbers  # and which copy it is. The original is 0
 
 
-@dataclass(frozen=True)
-class _Originals:
+class _Originals(msgspec.Struct, frozen=True):
     position: int
     batch: Batch
     spans: Spans  # of the fields that vary

@@ -1,10 +1,11 @@
 """A timeline in which some events come late, and some twice."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 
 from playhead.core.batch import Batch
@@ -19,8 +20,7 @@ MOST_LATE_BYTES = 128 * MEGABYTE
 _BLOCK_BYTES = BATCH_BYTES * 7 // 8  # so that a block is one batch of the source, and of the view
 
 
-@dataclass(frozen=True)
-class Disturbance:
+class Disturbance(msgspec.Struct, frozen=True):
     """An event's id and the seed decide its lot, so that it has the same in any window."""
 
     late_share: float
@@ -52,8 +52,7 @@ class Disturbance:
         return lots
 
 
-@dataclass(frozen=True)
-class _LateEvents:
+class _LateEvents(msgspec.Struct, frozen=True):
     """Events of the source, in the order of the times at which they are sent."""
 
     times: Numbers
@@ -64,8 +63,7 @@ class _LateEvents:
         return self.batch[rows] if rows.start < rows.stop else None
 
 
-@dataclass(frozen=True)
-class _Block:
+class _Block(msgspec.Struct, frozen=True):
     span: ViewSpan
     batch: Batch
     in_source: Numbers  # each event's position there

@@ -1,7 +1,8 @@
 """Streams that name their fields alike, so that a batch is searched once for all of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from playhead.core.columns import Numbers
@@ -17,8 +18,7 @@ from playhead.read.shaping import table_headers
 _Spellings = frozenset[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class StreamGroup:
+class StreamGroup(msgspec.Struct, frozen=True):
     stream: Stream  # any of them, without its name
     in_tables: _Spellings
     is_member: Numbers  # per stream of the catalogue

@@ -3,8 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from playhead.core import columns
@@ -32,8 +33,7 @@ _FEW_EVENTS = 8
 _KEPT_BATCHES = 4
 
 
-@dataclass(frozen=True)
-class _ReadAhead:
+class _ReadAhead(msgspec.Struct, frozen=True):
     position: int
     payloads: Column
     times: list[FoundTimes]

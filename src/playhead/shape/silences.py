@@ -1,8 +1,9 @@
 """A record from 1970 or 2099 among a day's: what it would do to a replay, and how to go on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NoReturn
+
+import msgspec
 
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.options import PaceOptions
@@ -15,8 +16,7 @@ _YEAR = 366 * 86_400 * SECOND
 _BEARABLE_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class _Silence:
+class _Silence(msgspec.Struct, frozen=True):
     timeline: Timeline
     position: int  # of the event after it
     start: int

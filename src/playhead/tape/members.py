@@ -1,13 +1,13 @@
 """The small files that share a tape, whose lines are numbered on from one to the next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from playhead.core.columns import Numbers
 
 
-@dataclass(frozen=True, eq=False)
-class Members:
+class Members(msgspec.Struct, frozen=True, eq=False):
     names: Sequence[str]
     id_streams: Sequence[str]
     first_lines: Numbers

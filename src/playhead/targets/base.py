@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
+
+import msgspec
 
 from playhead.core.credentials import SignIn
 from playhead.core.errors import BadInput
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
     from playhead.targets.reader import Reader
 
 
-@dataclass(frozen=True)
-class Opening:
+class Opening(msgspec.Struct, frozen=True):
     """What a target is told when it is opened."""
 
     catalogue: "Catalogue"
@@ -25,16 +25,14 @@ class Opening:
     is_resuming: bool = False
 
 
-@dataclass(frozen=True)
-class ExistingOutput:
+class ExistingOutput(msgspec.Struct, frozen=True):
     """How many events of this replay a target has already, and the last of them."""
 
     count: int
     last_event: bytes
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(msgspec.Struct, frozen=True):
     """One line of what `doctor` says."""
 
     check: Literal["Identity", "Network", "Permission", "Reading"]
@@ -42,8 +40,7 @@ class Finding:
     text: str
 
 
-@dataclass(frozen=True)
-class Framing:
+class Framing(msgspec.Struct, frozen=True):
     """How a target carries events, which says what to expect when it is read back."""
 
     # These arrive as they were recorded, with the control fields and their own headers beside.

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from playhead.core.errors import Invalid
 from playhead.core.text import shortened
@@ -16,8 +17,7 @@ _JOINED = re.compile(r"(?:\s(?:and|or)\s|&&|\|\|).*[<>=]", re.IGNORECASE)
 _ANOTHER = re.compile(r"[\w.]+\s*(?:[<>]|!?=[^=])")
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(msgspec.Struct, frozen=True):
     field: str
     operator: str  # =, !=, <, <=, > or >=
     values: tuple[str, ...]  # several only for = and !=

@@ -3,15 +3,22 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, WithJsonSchema
 
 from playhead.core.options.base import Duration, Options
 
+_PLAIN_NAME = "^[a-z0-9-]{0,100}$"
+
 
 def _plain_name(name: str) -> str:
-    if not re.fullmatch("[a-z0-9-]{0,100}", name):
+    if not re.fullmatch(_PLAIN_NAME, name):
         raise ValueError("must be up to 100 lower-case letters, digits and dashes, like demo-hub")
     return name
+
+
+PlainName = Annotated[
+    str, AfterValidator(_plain_name), WithJsonSchema({"type": "string", "pattern": _PLAIN_NAME})
+]
 
 
 class IdentityOptions(Options):
@@ -35,7 +42,7 @@ class VerifyOptions(Options):
 class SharedCheckpoint(Options):
     """For flow runs, whose checkpoints are in Prefect."""
 
-    checkpoint: Annotated[str, AfterValidator(_plain_name)] = Field(
+    checkpoint: PlainName = Field(
         "",
         description="Runs that give the same name here never send at once, and each goes on where "
         "the last stopped. Lower-case letters, digits and dashes.",

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import BinaryIO
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,16 +38,14 @@ _BACKSLASH = ', not as \\". Spark does so with .option("escape", \'"\')'
 _Fault = tuple[str, str]  # the reason, and the row
 
 
-@dataclass
-class Rows:
+class Rows(msgspec.Struct):
     cells: list[Column]
     places: Numbers
     rejects: list[Reject]
     count: int  # with those that are skipped
 
 
-@dataclass
-class Block:
+class Block(msgspec.Struct):
     """Whole rows. Plain ones are a line each, and any quotes in them enclose whole cells."""
 
     header: Header

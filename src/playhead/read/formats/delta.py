@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import xxhash
@@ -67,8 +68,7 @@ class DeltaSchema:
         return pa.LargeListArray.from_arrays(column.offsets, values, mask=mask)
 
 
-@dataclass(frozen=True)
-class DeltaPart:
+class DeltaPart(msgspec.Struct, frozen=True):
     """What the log says of one file."""
 
     schema: DeltaSchema

@@ -1,10 +1,10 @@
 """A file of JSON lines. The file itself says how far a replay came, so no line repeats."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, ClassVar
 
+import msgspec
 from pydantic import Field
 
 from playhead.core.credentials import SignIn
@@ -68,7 +68,7 @@ class _PartFile(FileTarget):
     """Its name stands for its events, so lines that it has already are from an earlier attempt."""
 
     def open(self, opening: Opening) -> Sink:
-        return super().open(replace(opening, is_resuming=True))
+        return super().open(msgspec.structs.replace(opening, is_resuming=True))
 
 
 class _SharedFile(FileTarget):
