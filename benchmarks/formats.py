@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 import duckdb
 
 from benchmarks import data
-from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row
+from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row, beside
 
 _EVENTS, _MESSAGES, _FILES = 2_000_000, 10_000, 10_000
 _COPY_OPTIONS = {
@@ -46,7 +46,7 @@ def _beside_duckdb(bench: Bench, kind: str) -> Row:
     ).values()
     assert ours.lines == rival.lines == _EVENTS
     work = f"{_EVENTS:,} events of {kind} to stdout, first run"
-    return Row(work, str(ours), f"DuckDB: {rival}", rival.seconds / ours.seconds, must=1, aim=2)
+    return beside(work, ours, "DuckDB", rival, must=1, aim=2)
 
 
 def _many_csv_files(bench: Bench) -> Row:

@@ -47,6 +47,14 @@ class Row:
         return self.value <= goal if self.less_is_better else self.value >= goal
 
 
+def beside(
+    work: str, ours: Usage, rival: str, theirs: Usage, must: float | None, aim: float | None = None
+) -> Row:
+    """How many times as fast as a rival."""
+    ratio = theirs.seconds / ours.seconds
+    return Row(work, str(ours), f"{rival}: {theirs}", ratio, must=must, aim=aim)
+
+
 @dataclass
 class Bench:
     """What each suite is given: a folder that lasts between runs, and a safe environment."""
@@ -81,6 +89,15 @@ class Bench:
     def first_run(self, command: Command) -> Usage:
         self.empty_cache()
         return self.run(command)
+
+    def first_and_cached(self, ours: Command, theirs: Command) -> dict[str, Usage]:
+        return self.side_by_side(
+            {
+                "first run": lambda: self.first_run(ours),
+                "cached": lambda: self.run(ours),
+                "rival": lambda: self.run(theirs),
+            }
+        )
 
     def side_by_side(self, trials: Mapping[str, Callable[[], Usage]]) -> dict[str, Usage]:
         """The median of each. They take turns, so a slow spell of the machine hits all alike."""

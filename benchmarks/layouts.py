@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from deltalake import write_deltalake
 
 from benchmarks import data
-from benchmarks.harness import PLAYHEAD, REPLAY, RIVALS, Bench, Row
+from benchmarks.harness import PLAYHEAD, REPLAY, RIVALS, Bench, Row, beside
 
 _TABLE_EVENTS, _DAYS = 6_000_000, 30
 _SPREAD_EVENTS, _STREAMS, _FILES = 1_000_000, 1000, 10_000
@@ -33,23 +33,12 @@ def _tables(bench: Bench) -> Iterator[Row]:
     used = bench.side_by_side({k: partial(bench.first_run, it) for k, it in commands.items()})
     assert {used[it].lines for it in ("DuckDB", "Parquet", "Delta")} == {_TABLE_EVENTS}
     assert used["Parquet hour"].lines == used["Delta hour"].lines > 0
-    yield Row(
-        f"{_TABLE_EVENTS:,} events of a Delta table to stdout, first run",
-        str(used["Delta"]),
-        f"DuckDB: {used['DuckDB']}",
-        used["DuckDB"].seconds / used["Delta"].seconds,
-        must=1,
-        aim=2,
-    )
+    work = f"{_TABLE_EVENTS:,} events of a Delta table to stdout, first run"
+    yield beside(work, used["Delta"], "DuckDB", used["DuckDB"], must=1, aim=2)
     for kind in ("Parquet", "Delta"):
-        yield Row(
-            f"One hour out of {_DAYS} days of {kind}, first run",
-            str(used[f"{kind} hour"]),
-            f"all {_TABLE_EVENTS:,} events: {used[kind]}",
-            used[kind].seconds / used[f"{kind} hour"].seconds,
-            must=5,
-            aim=20,
-        )
+        work = f"One hour out of {_DAYS} days of {kind}, first run"
+        whole = f"all {_TABLE_EVENTS:,} events"
+        yield beside(work, used[f"{kind} hour"], whole, used[kind], must=5, aim=20)
 
 
 def _write_month(draft: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from benchmarks import data
-from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row
+from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row, beside
 from tests.messages.support import capture_file, captured
 
 _PARTITIONS, _STEP_MS, _MESSAGES_A_WINDOW = 4, 10, 30_000  # a file for every five minutes
@@ -26,13 +26,8 @@ def measure(bench: Bench, count: int = 1_000_000) -> Iterator[Row]:
         {"ours": lambda: bench.first_run(ours), "script": lambda: bench.run(script)}
     )
     assert used["ours"].lines == used["script"].lines == count
-    yield Row(
-        f"{count:,} Capture messages to stdout, first run",
-        str(used["ours"]),
-        f"fastavro and a sort: {used['script']}",
-        used["script"].seconds / used["ours"].seconds,
-        must=1.5,
-    )
+    work = f"{count:,} Capture messages to stdout, first run"
+    yield beside(work, used["ours"], "fastavro and a sort", used["script"], must=1.5)
 
 
 def _events(bench: Bench, command: Command) -> list[object]:

@@ -9,7 +9,7 @@ from itertools import chain
 from tempfile import TemporaryFile
 
 from benchmarks import data
-from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row
+from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row, beside
 
 # Each sends about as many events as a plain replay, so that starting up weighs the same in both.
 _OPTIONS = {
@@ -63,22 +63,11 @@ def _beside_duckdb(bench: Bench, events: int) -> Iterator[Row]:
     sample = data.scenario(bench.folder, 20_000)
     assert _events(bench, [*REPLAY, sample, *_STAGING]) == _events(bench, [*theirs, sample])
     ours = [*REPLAY, folder := data.scenario(bench.folder, events), *_STAGING]
-    used = bench.side_by_side(
-        {
-            "first run": lambda: bench.first_run(ours),
-            "cached": lambda: bench.run(ours),
-            "rival": lambda: bench.run([*theirs, folder]),
-        }
-    )
+    used = bench.first_and_cached(ours, [*theirs, folder])
     assert len({usage.lines for usage in used.values()}) == 1
     for run, must in (("first run", 1), ("cached", 3)):
-        yield Row(
-            f"A filter, a mask and a set on {events:,} events, {run}",
-            str(used[run]),
-            f"DuckDB: {used['rival']}",
-            used["rival"].seconds / used[run].seconds,
-            must=must,
-        )
+        work = f"A filter, a mask and a set on {events:,} events, {run}"
+        yield beside(work, used[run], "DuckDB", used["rival"], must)
 
 
 def _events(bench: Bench, command: Command) -> list[dict[str, object]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from benchmarks import data
-from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row, Usage
+from benchmarks.harness import REPLAY, RIVALS, Bench, Command, Row, Usage, beside
 
 EVENTS, MANY_EVENTS = 2_000_000, 10_000_000
 _SAMPLE_EVENTS = 20_000
@@ -49,23 +49,11 @@ def _beside(
 ) -> Iterator[Row]:
     sample, folder = make(_SAMPLE_EVENTS), make(events)
     assert _events(bench, [*REPLAY, sample]) == _events(bench, [*theirs, sample])
-    used = bench.side_by_side(
-        {
-            "first run": lambda: bench.first_run([*REPLAY, folder]),
-            "cached": lambda: bench.run([*REPLAY, folder]),
-            "rival": lambda: bench.run([*theirs, folder]),
-        }
-    )
+    used = bench.first_and_cached([*REPLAY, folder], [*theirs, folder])
     assert {usage.lines for usage in used.values()} == {events}
     for run, (must, aim) in goals.items():
-        yield Row(
-            f"{events:,} {what} of {_size(folder) // events} bytes to stdout, {run}",
-            str(used[run]),
-            f"{rival}: {used['rival']}",
-            used["rival"].seconds / used[run].seconds,
-            must=must,
-            aim=aim,
-        )
+        work = f"{events:,} {what} of {_size(folder) // events} bytes to stdout, {run}"
+        yield beside(work, used[run], rival, used["rival"], must, aim)
 
 
 def _events(bench: Bench, command: Command) -> tuple[list[object], list[str]]:
@@ -89,8 +77,8 @@ def _cache_size(bench: Bench, folder: Path) -> Row:
     bench.first_run([*REPLAY, folder])
     cache, size = _size(Path(bench.environment["PLAYHEAD_CACHE_DIR"])), _size(folder)
     work = f"The cache of {EVENTS:,} sorted records of {size // EVENTS} bytes"
-    beside = f"the files: {size / 1e6:,.0f} MB"
-    return Row(work, f"{cache / 1e6:,.1f} MB", beside, 100 * cache / size, "%", 20, None, True)
+    files = f"the files: {size / 1e6:,.0f} MB"
+    return Row(work, f"{cache / 1e6:,.1f} MB", files, 100 * cache / size, "%", 20, None, True)
 
 
 def _grown(bench: Bench) -> Row:

@@ -33,6 +33,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         "one bad line in 1,000, skipped": first(
             _spoiled(plain, "bad", "?"), "--on-bad-record", "skip"
         ),
+        "`--retime shift`": first(plain, "--retime", "shift"),
         "plain": first(plain),
     }
     yield from _beside_plain(bench, "first run", first_runs)
