@@ -170,7 +170,9 @@ def path_options(kind: type[Target]) -> list[str]:
 
 def _block_for(name: str, kind: type[Target]) -> type[TargetBlock]:
     fields: dict[str, Any] = {}
-    for option, declared in kind.model_fields.items():
+    for option, declared in sorted(
+        kind.model_fields.items(), key=lambda it: not it[1].is_required()
+    ):
         field = copy(declared)
         field.title, field.json_schema_extra = title_of(option), {**NO_SHARED_KEY}
         if option in path_options(kind):

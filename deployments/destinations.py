@@ -23,9 +23,9 @@ _KINDS = {block.get_block_type_slug(): block for block in BLOCKS.values()}
 # The form opens a saved value on the first tab that could hold it. So each kind's dropdown lies
 # under a key of its own, and a bare reference has a tab that claims no kind.
 _TABS = [
-    {"title": "By name", "type": "string", "default": ""},
+    {"title": "Name", "type": "string", "default": ""},
     {
-        "title": "By id",
+        "title": "Id",
         "type": "object",
         "required": ["$ref"],
         "description": "A program has named the block by its id. Choose another tab to change it.",
@@ -54,7 +54,7 @@ SecretChoice = Annotated[
     WithJsonSchema(
         {
             "anyOf": [
-                {"title": "By name", "type": "string", "default": ""},
+                {"title": "Name", "type": "string", "default": ""},
                 {"title": "Secret", "type": "object", "block_type_slug": "secret"},
             ]
         }

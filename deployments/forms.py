@@ -22,13 +22,16 @@ NO_SECRET: Schema = {"not": {"type": "string", "pattern": rf"(?i){SHARED_KEY.pat
 MASK_KEY_BLOCK = "Secret block that holds the mask key. Default: the worker's PLAYHEAD_MASK_KEY."
 
 _GROUPS = {
+    "window": ["start", "end"],
     "pacing": [*PaceOptions.model_fields],
     "reading": [*LoadOptions.model_fields],
     "shaping": [*ShapeOptions.model_fields, "mask_key_block"],
-    "delivery": ["checkpoint", "retry_budget"],
+    "delivery": ["verify", "checkpoint", "retry_budget"],
 }
 # A group's help names these of its options. Not every flow has them all.
 _MENTIONS = {
+    "start": "where to start",
+    "end": "where to end",
     "loop": "loops",
     "max_rate": "a rate limit",
     "retime": "live times",
@@ -40,6 +43,7 @@ _MENTIONS = {
     "mask": "masks",
     "copies": "copies",
     "late": "late or doubled events",
+    "verify": "verifying what arrived",
     "checkpoint": "the checkpoint",
     "retry_budget": "retries",
 }

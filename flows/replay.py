@@ -23,7 +23,7 @@ class ReplayForm(SharedCheckpoint, VerifyOptions, MaskKeyChoice, TargetChoice, R
     pass
 
 
-@flow_from(ReplayForm, first=("scenario", "target_block", "pace", "speed", "start", "end"))
+@flow_from(ReplayForm, first=("scenario", "target_block", "pace", "speed"))
 def replay(form: ReplayForm, watcher: RunWatcher) -> State[Any]:
     """Replay a scenario to a target: load, merge, window, pace and send."""
     destination = destination_of(form.target_block)

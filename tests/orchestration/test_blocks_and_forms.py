@@ -68,6 +68,10 @@ def test_a_webhooks_headers_are_one_secret_of_its_block(given):
     assert "header" in HttpBlock.model_json_schema()["secret_fields"]
 
 
+def test_a_blocks_form_begins_with_what_is_required():
+    assert next(iter(BLOCKS["kafka"].model_json_schema()["properties"])) == "bootstrap_servers"
+
+
 def test_blocks_that_cannot_work_are_refused():
     with pytest.raises(ValidationError, match="needs its client id"):
         CredentialsBlock(identity="user-assigned")
@@ -83,7 +87,7 @@ def test_blocks_that_cannot_work_are_refused():
 )
 def test_every_input_of_a_form_is_plain_and_has_help(flow):
     inputs = dict(flow.parameters.properties)
-    for group in {"pacing", "reading", "shaping", "delivery"} & inputs.keys():
+    for group in {"window", "pacing", "reading", "shaping", "delivery"} & inputs.keys():
         inputs |= inputs.pop(group)["anyOf"][1]["properties"]
     for name, schema in inputs.items():
         assert schema["description"], name
@@ -95,8 +99,8 @@ def test_every_input_of_a_form_is_plain_and_has_help(flow):
 def test_the_replay_form_has_every_option_and_shows_those_of_a_demo():
     form = replay.parameters.properties
     assert ReplayOptions.model_fields.keys() - set(option_names(form)) == {"mask_key"}
-    assert list(form)[:7] == ["scenario", "target_block", "pace", "speed", "start", "end", "verify"]
-    assert list(form)[7:] == ["pacing", "reading", "shaping", "delivery"]
+    assert list(form)[:4] == ["scenario", "target_block", "pace", "speed"]
+    assert list(form)[4:] == ["window", "pacing", "reading", "shaping", "delivery"]
     assert replay.parameters.required == ["scenario"]
 
 
@@ -104,7 +108,7 @@ def test_the_replay_form_has_every_option_and_shows_those_of_a_demo():
     ("flow", "group", "text"),
     [
         (replay, "pacing", "Loops, a rate limit and live times."),
-        (replay, "delivery", "The checkpoint and retries."),
+        (replay, "delivery", "Verifying what arrived, the checkpoint and retries."),
         (backfill, "pacing", "A rate limit."),
         (record, "delivery", "Retries."),
     ],

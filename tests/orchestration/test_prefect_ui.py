@@ -84,6 +84,8 @@ def test_what_a_demo_needs_fits_a_small_screen(stack, page):
         field(page, "Speed"),
     ):
         expect(shown).to_be_in_viewport(ratio=1, **WAIT)
+    page.set_viewport_size({"width": 768, "height": 1024})
+    expect(page.get_by_role("tab", name="Http")).to_be_in_viewport(ratio=1)
 
 
 def test_a_run_from_the_form_reaches_a_block_made_in_the_ui_and_its_copy_shows_it(
@@ -96,12 +98,12 @@ def test_a_run_from_the_form_reaches_a_block_made_in_the_ui_and_its_copy_shows_i
     assert save_block(page, "eventhub", "clicked", **where, ca_file=hub.ca_file)
 
     page.goto(f"deployments/deployment/{stack.deployment(DEMO)['id']}/run")
-    expect(field(page, "End")).to_be_in_viewport(ratio=1, **WAIT)
     page.get_by_label("Run Name").fill("board-demo")
     field(page, "Scenario").fill(scenario)
     choose_block(page, "EventHub", "clicked")
+    page.get_by_role("tab", name="Change").first.click()
     field(page, "End").fill("+10m")
-    page.get_by_role("tab", name="Change").nth(1).click()
+    page.get_by_role("tab", name="Change").nth(2).click()
     field(page, "Key").fill("n")
     run = submit(page)
     assert (stack.ended(run)["name"], hub.count) == ("Completed", 10)
@@ -134,6 +136,7 @@ def test_an_edited_deployment_shows_its_kafka_block_and_offset_again(stack, page
         page.goto(f"deployments/deployment/{deployment}/edit")
         field(page, "Scenario").fill(steady(tmp_path, 100))
         choose_block(page, "Kafka", "typed-in")
+        page.get_by_role("tab", name="Change").first.click()
         field(page, "Start").fill("+1s")
         page.get_by_role("button", name="Save").click()
         poll(lambda: stack.deployment(ON_DEMAND)["parameters"])
