@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from playhead.core.batch import Batch
 from playhead.read.formats.messages import MESSAGE_EXTENSIONS, offset_and_label
 
 _NAMES = ("name", "vesselname", "callsign", "track_id", "trackid", "mmsi", "id", "deviceid")
@@ -34,6 +35,11 @@ def _fields(keys: tuple[str, ...]) -> _Fields:
     spelled = {key.lower(): key for key in keys}
     groups = (_NAMES, _LATITUDES, _LONGITUDES, _PARENTS)
     return _Fields(*([spelled[name] for name in group if name in spelled] for group in groups))
+
+
+def keys_of(batch: Batch) -> list[bytes]:
+    """Empty for an event that has none."""
+    return [b""] * len(batch) if batch.keys is None else batch.keys.fill_null(b"").to_pylist()
 
 
 def record_of(payload: bytes) -> Record:

@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from playhead.console.errors import NotFound
-from playhead.console.fields import is_message_file, label_of, name_of, record_of
+from playhead.console.fields import is_message_file, keys_of, label_of, name_of, record_of
 from playhead.console.snapshot import Snapshot
 from playhead.core.batch import Batch
 from playhead.core.columns import Numbers
@@ -99,12 +99,11 @@ def page(snapshot: Snapshot, timeline: Timeline, positions: Sequence[int]) -> li
 
 
 def _messages(snapshot: Snapshot, timeline: Timeline, batch: Batch) -> Iterator[bytes]:
-    blanks = [b""] * len(batch)
     for event, payload, key, headers, original in zip(
         batch.events,
         batch.objects().to_pylist(),
-        blanks if batch.keys is None else batch.keys.fill_null(b"").to_pylist(),
-        blanks if batch.headers is None else batch.headers.to_pylist(),
+        keys_of(batch),
+        [b""] * len(batch) if batch.headers is None else batch.headers.to_pylist(),
         batch.raw().to_pylist(),
         strict=True,
     ):

@@ -8,6 +8,7 @@ from playhead.console.snapshot import Snapshot
 from playhead.core.times.time_format import SECOND
 from playhead.order.schedule import Schedule
 from playhead.play.commands import Seek
+from playhead.shape.view import time_at
 
 _ROUNDING = 1e-6
 
@@ -25,7 +26,7 @@ class OffsetMap:
             return passes, self._snapshot.offset_of(timeline.origin) + within
         index = min(schedule.position_at(within), len(timeline) - 1)
         silence = schedule.offset_at(index) - within
-        return passes, self._snapshot.offset_of(self._time_of(index)) - silence
+        return passes, self._snapshot.offset_of(time_at(timeline, index)) - silence
 
     def seek_to(self, offset: float) -> Seek:
         """The command that goes to a scenario offset, which may lie in a silence."""
@@ -34,9 +35,5 @@ class OffsetMap:
         if index == len(self._timeline):
             return Seek(schedule.length, index)
         before = schedule.offset_at(index - 1) if index else 0.0
-        silence = (self._time_of(index) - time) / SECOND
+        silence = (time_at(self._timeline, index) - time) / SECOND
         return Seek(max(schedule.offset_at(index) - silence, before), index)
-
-    def _time_of(self, index: int) -> int:
-        span = self._timeline.span_at(index)
-        return int(span.times[index - span.position])

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from pydantic import BaseModel, Field
 
-from playhead.console.fields import Record, record_of
+from playhead.console.fields import Record, keys_of, record_of
 from playhead.console.tracks import MOST_EVENTS
 from playhead.core.batch import Batch
 from playhead.core.columns import Numbers
@@ -76,8 +76,7 @@ def _fields(timeline: Timeline, stream: Stream) -> TopicFields:
 
 
 def _records(batch: Batch) -> Iterator[tuple[Record, bytes]]:
-    keys = [b""] * len(batch) if batch.keys is None else batch.keys.fill_null(b"").to_pylist()
-    return zip(map(record_of, batch.raw().to_pylist()), keys, strict=True)
+    return zip(map(record_of, batch.raw().to_pylist()), keys_of(batch), strict=True)
 
 
 def _leaves(record: Record, prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -15,8 +15,9 @@ from playhead.console.series import FieldValues, fields_of
 from playhead.console.tracks import chart_of
 from playhead.core.options import ReplayOptions
 from playhead.core.options.shaping import FieldShape
-from playhead.core.text import iso_time, listing, shortened
+from playhead.core.text import listing, shortened
 from playhead.core.times.time_format import LATEST, SECOND
+from playhead.inspection.facts import moment
 from playhead.order import Timeline
 from playhead.order.schedule import Schedule
 from playhead.stages import merge, prepare
@@ -57,10 +58,9 @@ class Snapshot:
 
     def moment_of(self, time: int) -> str:
         """An event time as the start or end of a window, whichever events a replay leaves out."""
-        if not self.timeline.has_own_origin:
-            return iso_time(time)
-        seconds, fraction = divmod(min(max(time, 0), LATEST), SECOND)
-        return f"+{seconds}.{fraction:09}".rstrip("0").rstrip(".") + "s"
+        if self.timeline.has_own_origin:
+            time = min(max(time, 0), LATEST)
+        return moment(self.timeline, time)
 
     def moment_at(self, offset: float | None) -> str:
         return "" if offset is None else self.moment_of(self.time_at(round(offset, 3)))

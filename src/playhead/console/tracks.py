@@ -10,6 +10,7 @@ from playhead.console.fields import (
     Point,
     Record,
     features_of,
+    keys_of,
     lines_of,
     name_of,
     point_of,
@@ -82,7 +83,7 @@ class _Survey:
             return
         for payload, key, number, offset in zip(
             batch.objects().to_pylist(),
-            [b""] * len(batch) if batch.keys is None else batch.keys.fill_null(b"").to_pylist(),
+            keys_of(batch),
             batch.events["stream"].tolist(),
             ((batch.events["time"] - self._origin) / SECOND).tolist(),
             strict=True,
