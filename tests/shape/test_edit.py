@@ -9,6 +9,7 @@ import pytest
 from playhead.core import columns
 from playhead.core.payloads import Form
 from playhead.core.times.time_format import SECOND, TimeFormat
+from playhead.edit.editor import Editor
 from playhead.edit.fields import dropping, setting, tokens_of
 from playhead.edit.scan import Scan
 from playhead.edit.spans import replaced
@@ -26,7 +27,29 @@ def with_field(scan, path, token):
 
 
 def without_field(scan, path):
-    return replaced(scan.payloads, *dropping(scan, path)[0])
+    return replaced(scan.payloads, *dropping(scan, path))
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_edits_that_share_a_search_give_the_bytes_of_one_after_another(seed):
+    chance = random.Random(seed)
+    texts = [awkward_object(chance) for _ in range(chance.choice([1, 1, 2, 20]))]
+    scan = scan_of(texts)
+    editor = Editor(scan.payloads, Form.RECORD)
+    for step in sorted(chance.choices(range(3), k=4)):
+        path = any_path(chance)
+        if step == 0:
+            found = editor.scan(path).find(path)
+            editor.replace(path, found, columns.from_bytes([b"0"] * len(found)))
+            payloads = replaced(scan.payloads, (scan.find(path), b"0"))
+        elif step == 1:
+            editor.set(path, b'{"a":1}')
+            payloads = with_field(scan, path, b'{"a":1}')
+        else:
+            editor.drop(path)
+            payloads = without_field(scan, path)
+        scan = Scan(payloads, Form.RECORD)
+    assert editor.result(scan.payloads).to_pylist() == scan.payloads.to_pylist()
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -35,7 +35,12 @@ def cut_evenly(data: Any, width: int) -> Column:
 
 
 def excerpts(data: Any, starts: Numbers, sizes: Numbers) -> Column:
-    """A column of copies of stretches of a buffer, which may lie in any order."""
+    """A column of copies of stretches of a buffer, which may lie in any order.
+
+    Where `starts` and `sizes` have two dimensions, each value is made of a row of stretches.
+    """
+    if starts.ndim > 1:
+        return grouped(excerpts(data, starts.ravel(), sizes.ravel()), starts.shape[1])
     edges = np.empty(len(starts) * 2 + 2, np.int64)
     edges[0], edges[1:-1:2], edges[2::2], edges[-1] = 0, starts, starts + sizes, len(data)
     # The values between the stretches may run backwards, but `take` never looks at those.

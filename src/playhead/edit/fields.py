@@ -89,11 +89,10 @@ def _nested(path: str, token: bytes) -> bytes:
     return token
 
 
-def dropping(scan: Scan, path: str) -> tuple[list[Edit], int]:
-    """The edits that take a field and its comma out, and how often it was found."""
-    edits, count = list[Edit](), 0
+def dropping(scan: Scan, path: str) -> list[Edit]:
+    """The edits that take a field and its comma out."""
+    edits: list[Edit] = []
     for members in filter(lambda it: it.values, scan.members_at(path)):
-        count += len(members.values)
         after = scan.past_spaces(members.values.stops)
         is_last = scan.data[after] == _CLOSE
         stops = members.values.stops.copy()
@@ -105,4 +104,4 @@ def dropping(scan: Scan, path: str) -> tuple[list[Edit], int]:
         before = scan.past_spaces(starts - 1, -1)
         starts = np.where(is_last[lasts] & (scan.data[before] == _COMMA), before, starts)
         edits.append((Spans(members.values.rows[firsts], starts, stops[lasts]), b""))
-    return edits, count
+    return edits

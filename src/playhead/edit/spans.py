@@ -31,6 +31,10 @@ class Spans(msgspec.Struct, frozen=True):
         """Of a repeated name, the one that JSON parsers keep."""
         return self[np.diff(self.rows, append=-1) != 0]
 
+    def moved(self, by: Numbers) -> "Spans":
+        """`by` has a number of bytes for each row."""
+        return Spans(self.rows, self.starts + (moves := by[self.rows]), self.stops + moves)
+
     def taken(self, rows: Numbers, source: Column, taken: Column) -> tuple["Spans", Numbers]:
         """Where they lie in `source.take(rows)`, and the number that each had before."""
         firsts = columns.offsets_from(np.bincount(self.rows, minlength=len(source)))

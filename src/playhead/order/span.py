@@ -28,13 +28,14 @@ RUN_FACTS = np.dtype([("stream", "i4"), ("shift", "i8")], align=True)
 
 
 class _Bytes(NamedTuple):
-    """What was read for some rows. Each payload is a row of stretches of `data`."""
+    """What was read for some rows. Payloads are excerpts of `data`, and headers begin at `ends`."""
 
     start: int
     stop: int
     data: Numbers
     offsets: Numbers
     sizes: Numbers
+    ends: Numbers
 
 
 class Span:
@@ -119,16 +120,15 @@ class Span:
         # Replaced whole, never changed, so that threads can share it without a lock.
         self._ahead = ahead if stop < ahead.stop else None
         part = slice(start - ahead.start, stop - ahead.start)
-        offsets, sizes = ahead.offsets[part], ahead.sizes[part]
-        payloads = columns.excerpts(ahead.data, offsets.ravel(), sizes.ravel())
+        payloads = columns.excerpts(ahead.data, ahead.offsets[part], ahead.sizes[part])
         rows, (has_keys, has_headers), headers = self._played[start:stop], extras, None
         if has_headers:
-            headers = columns.excerpts(ahead.data, offsets[:, -1] + sizes[:, -1], rows["headers"])
+            headers = columns.excerpts(ahead.data, ahead.ends[part], rows["headers"])
         return Batch(
             catalogue,
             # Copied as bytes, which is several times as fast as field by field.
             self.events[start:stop].view(np.uint8).copy().view(EVENT),
-            _nulled(columns.grouped(payloads, offsets.shape[1]), rows["payload"]),
+            _nulled(payloads, rows["payload"]),
             self._keys[start:stop] if has_keys else None,
             headers,
         )
@@ -150,18 +150,13 @@ class Span:
     def _read(self, start: int, stop: int) -> _Bytes:
         wanted, rows = self._order[start:stop], self._played[start:stop]
         sizes = np.maximum(rows["payload"], 0)
-        if not (patches := self._patches):
-            data, offsets = self._pages(wanted, rows["offset"], sizes + rows["headers"], 0)
-            return _Bytes(start, stop, data, offsets[:, None], sizes[:, None])
-        heads, stops = patches.starts[wanted], patches.stops[wanted]
-        texts = patches.texts.take(columns.row_numbers(wanted))
-        added, middles = columns.data_of(texts), columns.sizes_of(texts)
-        tails = sizes - heads - middles
-        stored = stops + tails + rows["headers"]
-        data, offsets = self._pages(wanted, rows["offset"], stored, len(added))
-        data[: len(added)] = added
-        pieces = np.column_stack([offsets, columns.offsets_of(texts)[:-1], offsets + stops])
-        return _Bytes(start, stop, data, pieces, np.column_stack([heads, middles, tails]))
+        patches = self._patches and self._patches.take(wanted)
+        if patches:
+            sizes = sizes - patches.growth()
+        spare = patches.size if patches else 0
+        data, offsets = self._pages(wanted, rows["offset"], sizes + rows["headers"], spare)
+        pieces = patches.pieces(data, offsets, sizes) if patches else (offsets, sizes)
+        return _Bytes(start, stop, data, *pieces, offsets + sizes)
 
     def _pages(
         self, wanted: Numbers, offsets: Numbers, sizes: Numbers, spare: int

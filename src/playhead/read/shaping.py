@@ -30,7 +30,6 @@ from playhead.read.timing import to_chunk
 from playhead.read.where import matching
 from playhead.tape.format import Footer
 from playhead.tape.reader import Tape
-from playhead.tape.source import with_edits
 from playhead.tape.writer import TapeChunk
 
 # The names of a footer's counts, or their beginnings.
@@ -90,8 +89,7 @@ def _edited(records: Records, settings: ReadSettings, found: Counter[str]) -> Re
     # An event that holds something else is another event, to checkpoints and backfills too.
     edits = [sorted({*options.mask}), values, sorted({*options.drop})]
     mark = np.frombuffer(xxhash.xxh3_128_digest(json.dumps(edits).encode()), "<u8")
-    payloads = with_edits(stored, editor.result())
-    return replace(records, payloads=payloads, digests=records.digests + mark)
+    return replace(records, payloads=editor.result(stored), digests=records.digests + mark)
 
 
 def _token(value: str) -> bytes:

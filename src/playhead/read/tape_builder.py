@@ -99,13 +99,13 @@ class TapeBuilder:
         """A tape of converted bytes."""
         key = content_id, settings.key, mask_mark(settings.options)
 
+        def locate(place: int) -> tuple[str, int]:
+            return (messages[place], 0) if messages else (file, place)
+
         def write(builder: TapeBuilder) -> Tape:
             def fill(writer: TapeWriter) -> None:
-                writer.add(
-                    builder._chunks(
-                        jobs(), settings, lambda it: (messages[it], 0) if messages else (file, it)
-                    )
-                )
+                chunks = map_in_order(partial(_chunk, settings), jobs())
+                writer.add(builder._checked(chunks, settings, locate))
 
             return self.cache.write_tape(key, fill)
 
@@ -198,7 +198,9 @@ class TapeBuilder:
         try:
             with file.narrowed(reading):
                 jobs = FORMATS[file.format].read(file, settings)
-                writer.add(self._chunks(jobs, settings, file.locate), in_place=True)
+                # Child processes do the most, and more threads would only get in their way.
+                chunks = self._checked(map(partial(_chunk, settings), jobs), settings, file.locate)
+                writer.add(chunks, in_place=True)
         finally:
             # A rewrite also explains a record that seemed to be bad.
             if not (file.is_untouched or still_holds(file.opened, reading.pieces)):
@@ -214,13 +216,13 @@ class TapeBuilder:
         finally:
             self.close()
 
-    def _chunks(
+    def _checked(
         self,
-        jobs: Iterable[ParseJob],
+        chunks: Iterable[TapeChunk],
         settings: ReadSettings,
         locate: Callable[[int], tuple[str, int]],
     ) -> Iterator[TapeChunk]:
-        for chunk in map_in_order(lambda job: shaped_chunk(job(), settings), jobs):
+        for chunk in chunks:
             if chunk.rejects and not settings.skip_bad:
                 *words, last = (first := chunk.rejects[0]).words
                 file, line = locate(first.place)
@@ -235,6 +237,10 @@ class TapeBuilder:
                 )
             self.on_events(len(chunk.rows))
             yield chunk
+
+
+def _chunk(settings: ReadSettings, job: ParseJob) -> TapeChunk:
+    return shaped_chunk(job(), settings)
 
 
 def _likely_size(file: DataFile) -> int:

@@ -10,7 +10,6 @@ import pyarrow as pa
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.tape.index import Packed
-from playhead.tape.source import Edited
 
 _CODEC = "lz4_raw"
 _STORED = msgspec.msgpack.Decoder(tuple[Packed, Packed, Packed, bytes])
@@ -24,16 +23,6 @@ class Patches(NamedTuple):
     texts: Column
 
     @classmethod
-    def of(cls, edited: Edited, recorded_sizes: Numbers) -> "Patches":
-        payloads, heads, tails = edited
-        offsets = columns.offsets_of(payloads)
-        sizes = columns.sizes_of(payloads) - heads - tails
-        texts = columns.excerpts(
-            columns.data_of(payloads), offsets[:-1] - offsets[0] + heads, sizes
-        )
-        return cls(heads, recorded_sizes - tails, texts)
-
-    @classmethod
     def none(cls, count: int) -> "Patches":
         zeros = np.zeros(count + 1, np.int64)
         return cls(zeros[1:], zeros[1:], columns.cut(b"", zeros))
@@ -45,6 +34,26 @@ class Patches(NamedTuple):
 
     def part(self, rows: slice) -> "Patches":
         return Patches(self.starts[rows], self.stops[rows], self.texts[rows])
+
+    def take(self, rows: Numbers) -> "Patches":
+        texts = self.texts.take(columns.row_numbers(rows))
+        return Patches(self.starts.take(rows), self.stops.take(rows), texts)
+
+    @property
+    def size(self) -> int:
+        return int(self.texts.total_values_length)
+
+    def growth(self) -> Numbers:
+        growth: Numbers = columns.sizes_of(self.texts) - (self.stops - self.starts)
+        return growth
+
+    def pieces(self, data: Numbers, offsets: Numbers, sizes: Numbers) -> tuple[Numbers, Numbers]:
+        """For `columns.excerpts`, of these lines in `data`. The texts are put at its beginning."""
+        data[: self.size], edges = columns.data_of(self.texts), columns.offsets_of(self.texts)
+        return (
+            np.column_stack([offsets, edges[:-1] - edges[0], offsets + self.stops]),
+            np.column_stack([self.starts, edges[1:] - edges[:-1], sizes - self.stops]),
+        )
 
     def encoded(self) -> bytes:
         numbers = self.starts, self.stops - self.starts, columns.sizes_of(self.texts)

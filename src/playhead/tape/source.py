@@ -1,7 +1,7 @@
 """Bytes that are left where they lie in a file, and checked when they are read."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from playhead.core.columns import Column, Numbers
 from playhead.core.errors import PlayheadError
 from playhead.tape.checksums import CHECKSUM_BYTES, PAGE_BYTES, page_checksums
 from playhead.tape.files import Source
+from playhead.tape.patches import Patches
 
 
 class FileChanged(PlayheadError):
@@ -43,18 +44,6 @@ class Pages(msgspec.Struct, frozen=True, gc=False):
         return is_there and page_checksums(view) == self.checksums
 
 
-class Edited(NamedTuple):
-    """Payloads after some edits, and how many bytes at the two ends of each are as they were."""
-
-    payloads: Column
-    heads: Numbers
-    tails: Numbers
-
-    def take(self, rows: Numbers) -> "Edited":
-        taken = self.payloads.take(columns.row_numbers(rows))
-        return Edited(taken, self.heads[rows], self.tails[rows])
-
-
 @dataclass(frozen=True)
 class LinesInFile:
     """Stands for a column of lines, which is read only if somebody needs it."""
@@ -64,33 +53,31 @@ class LinesInFile:
     pages: Pages
     offsets: Numbers  # in the pages
     sizes: Numbers
-    edited: Edited | None = None  # what is played in their place
+    patches: Patches | None = None
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     def take(self, rows: Numbers) -> Self:
-        edited = self.edited and self.edited.take(rows)
-        return replace(self, offsets=self.offsets[rows], sizes=self.sizes[rows], edited=edited)
+        patches = self.patches and self.patches.take(rows)
+        return replace(self, offsets=self.offsets[rows], sizes=self.sizes[rows], patches=patches)
+
+    def played_sizes(self) -> Numbers:
+        return self.sizes + self.patches.growth() if self.patches else self.sizes
 
     def column(self) -> Column:
-        if self.edited:
-            return self.edited.payloads
         if not len(self):
             return columns.from_bytes([])
-        ends = self.offsets + self.sizes
+        ends, spare = self.offsets + self.sizes, self.patches.size if self.patches else 0
         pages = self.pages.around(int(self.offsets.min()), int(ends.max()))
-        data = np.empty(pages.size, np.uint8)
-        if not pages.read_into(data.data, self.file):
+        data = np.empty(spare + pages.size, np.uint8)
+        if not pages.read_into(data[spare:].data, self.file):
             raise FileChanged.while_read(self.name)
-        return columns.excerpts(data, self.offsets - (pages.offset - self.pages.offset), self.sizes)
+        offsets = self.offsets + (spare + self.pages.offset - pages.offset)
+        if self.patches:
+            return columns.excerpts(data, *self.patches.pieces(data, offsets, self.sizes))
+        return columns.excerpts(data, offsets, self.sizes)
 
 
 def as_column(payloads: Column | LinesInFile) -> Column:
     return payloads.column() if isinstance(payloads, LinesInFile) else payloads
-
-
-def with_edits(payloads: Column | LinesInFile, edited: Edited) -> Column | LinesInFile:
-    return (
-        replace(payloads, edited=edited) if isinstance(payloads, LinesInFile) else edited.payloads
-    )

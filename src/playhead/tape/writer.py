@@ -18,8 +18,7 @@ from playhead.core.limits import MEGABYTE
 from playhead.tape.checksums import page_checksums
 from playhead.tape.format import ROW, TRAILER, BlockEntry, Footer, RunEntry, Section
 from playhead.tape.index import Index, marks_of, stored_sizes
-from playhead.tape.patches import Patches
-from playhead.tape.source import Edited, LinesInFile, Pages, as_column
+from playhead.tape.source import LinesInFile, Pages, as_column
 
 SORT_BYTES = 40 * MEGABYTE
 BLOCK_ROWS = 4096
@@ -71,8 +70,7 @@ def make_chunk(
     rows["time"], rows["digest"], rows["place"], rows["form"] = times, digests, places, forms
     rows["key"] = -1
     if isinstance(payloads, LinesInFile):
-        edited = payloads.edited
-        rows["payload"] = columns.sizes_of(edited.payloads) if edited else payloads.sizes
+        rows["payload"] = payloads.played_sizes()
     else:
         rows["payload"], payloads = _sized(payloads)
     if keys is not None:
@@ -103,7 +101,8 @@ class TapeWriter:
         """`in_place` allows an index over the source, which must then be there at play."""
         for chunk in _in_sorted_runs(self._tallied(chunks)):
             lines = chunk.blobs
-            if not (in_place and isinstance(lines, LinesInFile) and _can_stay(lines)):
+            # Reading what a narrow filter has left would mean reading all that lies between.
+            if not (in_place and isinstance(lines, LinesInFile) and _are_dense(lines)):
                 chunk.blobs = as_column(lines)
             first_row = self._note_run(chunk)
             for start in range(0, len(chunk.rows), BLOCK_ROWS):
@@ -155,9 +154,8 @@ class TapeWriter:
             offsets, sizes = lines.offsets[part], lines.sizes[part]
             pages = lines.pages.around(int(offsets[0]), int(offsets[-1] + sizes[-1]))
             rows["offset"] = offsets - (pages.offset - lines.pages.offset)
-            if lines.edited:
-                edited = Edited(*(it[part] for it in lines.edited))
-                patches = self._section(Patches.of(edited, sizes).encoded())
+            if lines.patches:
+                patches = self._section(lines.patches.part(part).encoded())
         else:
             offsets, data = columns.offsets_of(lines[part]), columns.data_of(lines[part])
             pages = Pages(self._out.tell(), self._out.write(data), page_checksums(data))
@@ -183,11 +181,11 @@ class TapeWriter:
         return Section(self._out.tell(), self._out.write(data), xxhash.xxh3_64_intdigest(data))
 
 
-def _can_stay(lines: LinesInFile) -> bool:
-    """Whether they follow each other in the file, and half of what is read there is played."""
-    ends, edited = lines.offsets + lines.sizes, lines.edited
-    used = edited.heads.sum() + edited.tails.sum() if edited else lines.sizes.sum()
-    return bool((ends[:-1] <= lines.offsets[1:]).all() and ends[-1] - lines.offsets[0] <= 2 * used)
+def _are_dense(lines: LinesInFile) -> bool:
+    """Whether they follow each other in the file, with no more than their own size between."""
+    ends = lines.offsets + lines.sizes
+    are_in_order = (ends[:-1] <= lines.offsets[1:]).all()
+    return bool(are_in_order and ends[-1] - lines.offsets[0] <= 2 * lines.sizes.sum())
 
 
 def _in_sorted_runs(chunks: Iterable[TapeChunk]) -> Iterator[TapeChunk]:
