@@ -281,7 +281,14 @@ def _padded(chance, count):
     for number in range(count):
         fields = {"name": "é" * chance.randrange(9), "user": {"id": number % 7}, "gone": [number]}
         some = {name: it for name, it in fields.items() if number < 1 or chance.random() < 0.8}
-        yield {"timestamp": at(number), "a": "x" * 200, **some, "z": "y" * chance.randrange(300)}
+        yield {
+            "timestamp": at(number),
+            "kind": 0,
+            "a": "x" * 200,
+            **some,
+            "b": 0,
+            "z": "y" * chance.randrange(300),
+        }
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -289,7 +296,7 @@ def test_edited_lines_are_the_same_from_their_file_as_from_a_copy(scenario, requ
     chance = random.Random(seed)
     if seed % 2:
         request.getfixturevalue("tiny_memory")
-    edits = {"mask": ["name", "user.id"], "set": ["user.new=1", "name=x"], "drop": ["gone"]}
+    edits = {"mask": ["name", "user.id"], "set": ["env=1", "kind=x"], "drop": ["gone"]}
     options = {
         it: edits[it][: chance.randint(1, 2)] for it in chance.sample([*edits], 1 + seed % 3)
     }

@@ -3,22 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
-from playhead.core import columns
 from playhead.core.columns import Column, Numbers
 from playhead.edit.fields import dropping, overlap, setting
 from playhead.edit.scan import Scan
-from playhead.edit.spans import Edit, Spans, edges_of, replaced
-from playhead.tape.patches import Patches
+from playhead.edit.spans import Edit, Spans, as_patches, replaced
 from playhead.tape.source import LinesInFile
 
 
 class Editor:
     def __init__(self, payloads: Column, forms: Numbers | int) -> None:
         self._payloads, self._forms = payloads, forms
-        # How many bytes at the two ends of each payload no edit has touched.
-        self._heads, self._tails = columns.sizes_of(payloads), columns.sizes_of(payloads)
+        self._is_as_read = True
         self._scan: Scan | None = None
         self._waiting: list[Edit] = []
         self._paths: list[str] = []  # of the edits that wait
@@ -42,17 +37,11 @@ class Editor:
         return self._change_members(path, lambda scan: dropping(scan, path))
 
     def result(self, stored: Column | LinesInFile) -> Column | LinesInFile:
-        """`stored` is what it began with. Lines stay in their file, if half of them stays."""
-        # One byte more, or an edit at the end of a middle would be where the next one's begins.
-        sizes, heads = columns.sizes_of(self._payloads), self._heads - 1
-        tails = np.minimum(self._tails, sizes - heads)
-        if not isinstance(stored, LinesInFile) or 2 * (heads + tails).sum() < stored.sizes.sum():
-            return replaced(self._payloads, *self._waiting)
-        starts = edges_of(self._payloads)[:-1] + heads
-        middles = columns.excerpts(columns.data_of(self._payloads), starts, sizes - heads - tails)
-        moves = edges_of(middles)[:-1] - starts
-        texts = replaced(middles, *((it.moved(moves), new) for it, new in self._waiting))
-        return replace(stored, patches=Patches(heads, stored.sizes - tails, texts))
+        """`stored` is what it began with. Lines stay in their file if they can."""
+        can_stay = self._is_as_read and isinstance(stored, LinesInFile) and stored.are_dense()
+        if can_stay and (patches := as_patches(self._payloads, self._waiting)) is not None:
+            return replace(stored, patches=patches)
+        return replaced(self._payloads, *self._waiting)
 
     def _change_members(self, path: str, edits_in: Callable[[Scan], list[Edit]]) -> int:
         edits = edits_in(scan := self.scan(path))
@@ -64,16 +53,13 @@ class Editor:
         return sum(len(spans) for spans, _ in edits)
 
     def _add(self, path: str, edits: list[Edit]) -> None:
-        edges = edges_of(self._payloads)
-        for spans, _ in edits:
-            np.minimum.at(self._heads, spans.rows, spans.starts - edges[spans.rows])
-            np.minimum.at(self._tails, spans.rows, edges[spans.rows + 1] - spans.stops)
         self._waiting += [edit for edit in edits if edit[0]]
         self._paths.append(path)
 
     def _apply(self) -> None:
         if self._waiting:
             self._payloads, self._scan = replaced(self._payloads, *self._waiting), None
+            self._is_as_read = False
         self._waiting, self._paths = [], []
 
 

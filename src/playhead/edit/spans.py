@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
+from playhead.tape.patches import Patch, Patches
+
+_MOST_PATCHES = 8  # each costs time in every row
 
 
 class Spans(msgspec.Struct, frozen=True):
@@ -30,10 +33,6 @@ class Spans(msgspec.Struct, frozen=True):
     def last_in_each_row(self) -> "Spans":
         """Of a repeated name, the one that JSON parsers keep."""
         return self[np.diff(self.rows, append=-1) != 0]
-
-    def moved(self, by: Numbers) -> "Spans":
-        """`by` has a number of bytes for each row."""
-        return Spans(self.rows, self.starts + (moves := by[self.rows]), self.stops + moves)
 
     def taken(self, rows: Numbers, source: Column, taken: Column) -> tuple["Spans", Numbers]:
         """Where they lie in `source.take(rows)`, and the number that each had before."""
@@ -100,6 +99,31 @@ def replaced(column: Column, *edits: Edit) -> Column:
     else:
         edited = _spliced(column, changes)
     return pc.if_else(column.is_valid(), edited, None) if column.null_count else edited
+
+
+def as_patches(column: Column, edits: Sequence[Edit]) -> Patches | None:
+    """The same edits, row by row. None if a row has too many."""
+    spans, order = merged([spans for spans, _ in edits])
+    counts = np.bincount(spans.rows, minlength=len(column))
+    if (most := counts.max(initial=0)) > _MOST_PATCHES:
+        return None
+    texts = pa.concat_arrays(
+        [columns.cut_evenly(b"", 1), *(_as_column(new, len(it)) for it, new in edits)]
+    )
+    following = counts.cumsum()[spans.rows] - np.arange(1, len(spans) + 1)
+    edges, patches = edges_of(column), Patches()
+    for slot in reversed(range(most)):
+        own = spans[is_own := following == slot]
+        new = texts.take(columns.row_numbers(order[is_own]))
+        starts, stops, sizes = np.zeros((3, len(column)), np.int64)
+        starts[own.rows], stops[own.rows] = (
+            own.starts - (firsts := edges[own.rows]),
+            own.stops - firsts,
+        )
+        sizes[own.rows] = columns.sizes_of(new)
+        new = columns.cut(columns.data_of(new), columns.offsets_from(sizes))
+        patches.append(Patch(starts, stops, new))
+    return patches
 
 
 def _as_column(texts: Column | bytes, count: int) -> Column:

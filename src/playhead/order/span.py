@@ -142,21 +142,18 @@ class Span:
         return _nulled(keys.take(columns.row_numbers(self._order)), self._played["key"])
 
     @cached_property
-    def _patches(self) -> Patches | None:
+    def _patches(self) -> Patches:
         if not any(block.entry.patches for block, _, _ in self._parts):
-            return None
-        return Patches.concat([it.patches.part(slice(low, high)) for it, low, high in self._parts])
+            return Patches()
+        parts = [block.patches.part(slice(low, high)) for block, low, high in self._parts]
+        return Patches.concat(parts, [high - low for _, low, high in self._parts])
 
     def _read(self, start: int, stop: int) -> _Bytes:
         wanted, rows = self._order[start:stop], self._played[start:stop]
-        sizes = np.maximum(rows["payload"], 0)
-        patches = self._patches and self._patches.take(wanted)
-        if patches:
-            sizes = sizes - patches.growth()
-        spare = patches.size if patches else 0
-        data, offsets = self._pages(wanted, rows["offset"], sizes + rows["headers"], spare)
-        pieces = patches.pieces(data, offsets, sizes) if patches else (offsets, sizes)
-        return _Bytes(start, stop, data, *pieces, offsets + sizes)
+        patches = self._patches.take(wanted)
+        sizes = np.maximum(rows["payload"], 0) - patches.growth()
+        data, offsets = self._pages(wanted, rows["offset"], sizes + rows["headers"], patches.size)
+        return _Bytes(start, stop, data, *patches.pieces(data, offsets, sizes), offsets + sizes)
 
     def _pages(
         self, wanted: Numbers, offsets: Numbers, sizes: Numbers, spare: int

@@ -79,7 +79,7 @@ def event_keys(records: Records, settings: ReadSettings) -> Column | None:
         floats = pc.unique(keys.filter(pc.match_substring_regex(keys, _WHOLE_FLOAT)))
         wholes = pa.array([f"{Decimal(it).normalize():f}" for it in floats.to_pylist()], keys.type)
         keys = pc.coalesce(wholes.take(pc.index_in(keys, floats)), keys)
-    keys = pc.if_else(columns.sizes_of(keys) > 0, keys, None).view(columns.BYTES)
+    keys = columns.filled(keys).view(columns.BYTES)
     if records.keys is None:
         return keys
     return pc.if_else(records.payloads.is_valid(), keys, records.keys)  # a tombstone has no fields

@@ -146,7 +146,7 @@ class Block:
     def patches(self) -> Patches:
         if section := self.entry.patches:
             return Patches.decoded(self._tape.section(section), self.index.count)
-        return Patches.none(self.index.count)
+        return Patches()
 
     def read_into(self, view: memoryview, start: int) -> None:
         """Whole pages of its events' bytes."""

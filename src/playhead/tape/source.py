@@ -1,6 +1,6 @@
 """Bytes that are left where they lie in a file, and checked when they are read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import msgspec
@@ -53,30 +53,37 @@ class LinesInFile:
     pages: Pages
     offsets: Numbers  # in the pages
     sizes: Numbers
-    patches: Patches | None = None
+    patches: Patches = field(default_factory=Patches)
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     def take(self, rows: Numbers) -> Self:
-        patches = self.patches and self.patches.take(rows)
+        patches = self.patches.take(rows)
         return replace(self, offsets=self.offsets[rows], sizes=self.sizes[rows], patches=patches)
 
     def played_sizes(self) -> Numbers:
-        return self.sizes + self.patches.growth() if self.patches else self.sizes
+        return self.sizes + self.patches.growth()
+
+    def are_dense(self) -> bool:
+        """Whether they follow each other in the file, and fill two thirds of that stretch.
+
+        Reading what a narrow filter has left would mean reading all that lies between.
+        """
+        ends = self.offsets + self.sizes
+        are_in_order = len(self) and (ends[:-1] <= self.offsets[1:]).all()
+        return bool(are_in_order and ends[-1] - self.offsets[0] <= 1.5 * self.sizes.sum())
 
     def column(self) -> Column:
         if not len(self):
             return columns.from_bytes([])
-        ends, spare = self.offsets + self.sizes, self.patches.size if self.patches else 0
+        ends, spare = self.offsets + self.sizes, self.patches.size
         pages = self.pages.around(int(self.offsets.min()), int(ends.max()))
         data = np.empty(spare + pages.size, np.uint8)
         if not pages.read_into(data[spare:].data, self.file):
             raise FileChanged.while_read(self.name)
         offsets = self.offsets + (spare + self.pages.offset - pages.offset)
-        if self.patches:
-            return columns.excerpts(data, *self.patches.pieces(data, offsets, self.sizes))
-        return columns.excerpts(data, offsets, self.sizes)
+        return columns.excerpts(data, *self.patches.pieces(data, offsets, self.sizes))
 
 
 def as_column(payloads: Column | LinesInFile) -> Column:

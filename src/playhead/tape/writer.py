@@ -101,8 +101,7 @@ class TapeWriter:
         """`in_place` allows an index over the source, which must then be there at play."""
         for chunk in _in_sorted_runs(self._tallied(chunks)):
             lines = chunk.blobs
-            # Reading what a narrow filter has left would mean reading all that lies between.
-            if not (in_place and isinstance(lines, LinesInFile) and _are_dense(lines)):
+            if not (in_place and isinstance(lines, LinesInFile) and lines.are_dense()):
                 chunk.blobs = as_column(lines)
             first_row = self._note_run(chunk)
             for start in range(0, len(chunk.rows), BLOCK_ROWS):
@@ -179,13 +178,6 @@ class TapeWriter:
 
     def _section(self, data: Any) -> Section:
         return Section(self._out.tell(), self._out.write(data), xxhash.xxh3_64_intdigest(data))
-
-
-def _are_dense(lines: LinesInFile) -> bool:
-    """Whether they follow each other in the file, with no more than their own size between."""
-    ends = lines.offsets + lines.sizes
-    are_in_order = (ends[:-1] <= lines.offsets[1:]).all()
-    return bool(are_in_order and ends[-1] - lines.offsets[0] <= 2 * lines.sizes.sum())
 
 
 def _in_sorted_runs(chunks: Iterable[TapeChunk]) -> Iterator[TapeChunk]:

@@ -21,7 +21,7 @@ from playhead.tape.files import Source
 from playhead.tape.format import Piece
 from playhead.tape.source import FileChanged, LinesInFile, Pages
 
-PIECE_BYTES = 4 * MEGABYTE
+PIECE_BYTES = 8 * MEGABYTE
 
 
 def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
