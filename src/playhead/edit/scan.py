@@ -169,7 +169,8 @@ class Scan:
         np.equal(words, pieces[0], out=is_piece)
         for piece in pieces[1:]:
             is_piece |= np.equal(words, piece, out=is_this)
-        near = np.flatnonzero(is_piece)
+        if not len(near := np.flatnonzero(is_piece)):
+            return near
         found, starts = words.take(near), near * size
         for offset, piece in enumerate(pieces[1:], 1):
             starts -= offset * (found == piece)

@@ -141,7 +141,7 @@ def _texts(grid: Numbers) -> Column:
 
 def _grid(values: Numbers, kind: pa.DataType) -> Numbers:
     """Their texts as rows. A value that comes several times in a row is spelled once."""
-    starts = np.flatnonzero(np.diff(values, prepend=values[0] - 1))
+    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
     texts = pa.array(values.take(starts)).view(kind).cast(columns.TEXT)
     grid = np.asarray(columns.data_of(texts)).reshape(len(starts), -1)
     return (

@@ -55,7 +55,8 @@ class Span:
         # Rows stay grouped by block, as on disk; `_order` lists them in play order.
         stored = [block.rows[low:high].view(np.uint8) for block, low, high in self._parts]
         self._rows = np.concatenate(stored).view(ROW)
-        self._part = np.repeat(np.arange(len(parts)), [high - low for _, low, high in self._parts])
+        self._counts = np.array([high - low for _, low, high in self._parts])
+        self._part = np.repeat(np.arange(len(parts)), self._counts)
         self._run_of_part = np.array([part[0] for part in parts])
         self._seed(seeds)
         facts = facts[self._run_of_part]
@@ -64,7 +65,7 @@ class Span:
             times = times + facts["shift"][self._part]
         self._order = np.argsort(times, kind="stable")
         rows = self._played = self._rows.take(self._order)
-        self.times = times[self._order]
+        self.times = times.take(self._order)
         self.sizes = stored_sizes(rows).astype(np.int64) + np.maximum(rows["key"], 0)
         self._filled = columns.offsets_from(self.sizes)
         for_runs = len(set(self._run_of_part.tolist())) * _BYTES_PER_RUN
@@ -77,16 +78,12 @@ class Span:
 
     def _seed(self, seeds: Sequence[Numbers]) -> None:
         """Turn the digests into ids."""
-        added = []
-        for run, (block, low, high) in zip(self._run_of_part.tolist(), self._parts, strict=True):
-            members = self._runs[run].members
-            files = (
-                members.holding(block.rows["place"][low:high])
-                if members
-                else np.zeros(high - low, np.int64)
-            )
-            added.append(seeds[run].take(files, 0))
-        for half, seed in enumerate(np.concatenate(added).T):
+        added = np.repeat([seeds[run][0] for run in self._run_of_part.tolist()], self._counts, 0)
+        edges = columns.offsets_from(self._counts).tolist()
+        for run, start, stop in zip(self._run_of_part.tolist(), edges, edges[1:], strict=False):
+            if members := self._runs[run].members:
+                added[start:stop] = seeds[run][members.holding(self._rows["place"][start:stop])]
+        for half, seed in enumerate(added.T):
             self._rows["digest"][:, half] += seed
 
     def _events(self, facts: Numbers) -> Numbers:
@@ -94,7 +91,7 @@ class Span:
         columns.pairs(events["id"])[:] = columns.pairs(self._played["digest"])
         events["position"] = np.arange(self.position, self.position + len(self))
         events["time"], events["form"] = self.times, self._played["form"]
-        events["stream"] = facts["stream"][self._part[self._order]]
+        events["stream"] = np.repeat(facts["stream"], self._counts).take(self._order)
         return events
 
     def tell_apart(self, copies_before: Numbers | int) -> None:
@@ -146,7 +143,7 @@ class Span:
         if not any(block.entry.patches for block, _, _ in self._parts):
             return Patches()
         parts = [block.patches.part(slice(low, high)) for block, low, high in self._parts]
-        return Patches.concat(parts, [high - low for _, low, high in self._parts])
+        return Patches.concat(parts, self._counts.tolist())
 
     def _read(self, start: int, stop: int) -> _Bytes:
         wanted, rows = self._order[start:stop], self._played[start:stop]

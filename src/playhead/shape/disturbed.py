@@ -48,7 +48,7 @@ class Disturbance(msgspec.Struct, frozen=True):
         mixed += np.uint64((2 * self.seed + purpose) * 0x9E3779B97F4A7C15 % 2**64)
         mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
         mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
-        lots: Numbers = ((mixed ^ mixed >> 31) >> 11).view(np.int64) / 2**53
+        lots: Numbers = ((mixed ^ mixed >> 31) >> 11).view(np.int64) * 2.0**-53
         return lots
 
 
@@ -83,7 +83,7 @@ class Disturbed(View):
         for span, rows in _blocks_of(source):
             events, first = span.events[rows], int(span.times[rows.start])
             delays, is_doubled = disturbance.delays(events), disturbance.are_doubled(events)
-            late = np.flatnonzero(delays)
+            late = np.flatnonzero(delays > 0)
             sent = np.repeat(events["time"][late] + delays[late], 1 + is_doubled[late])
             later = waiting[waiting >= first]
             counts[-1] += len(waiting) - len(later)
@@ -151,10 +151,11 @@ class Disturbed(View):
         )
         batch = Batch.concat([own, *arrived])
         times = batch.events["time"] + batch.events["delay"]
-        repeats = 1 + self._disturbance.are_doubled(batch.events)
-        repeats[: len(own)][own.events["delay"] > 0] = 0
-        order = np.argsort(times, kind="stable")
-        rows = np.repeat(order, repeats[order])
+        is_sent = np.concatenate([own.events["delay"] == 0, np.ones(len(batch) - len(own), bool)])
+        rows = np.flatnonzero(is_sent)
+        rows = rows[np.argsort(times[rows], kind="stable")]
+        if self._disturbance.doubled_share:
+            rows = np.repeat(rows, 1 + self._disturbance.are_doubled(batch.events)[rows])
         batch = batch[rows]
         batch.events["is_repeat"][1:] = rows[1:] == rows[:-1]
         in_source = batch.events["position"].copy()
@@ -168,7 +169,7 @@ class Disturbed(View):
 
 
 def _late_of(batch: Batch) -> _LateEvents:
-    late = np.flatnonzero(batch.events["delay"])
+    late = np.flatnonzero(batch.events["delay"] > 0)
     times = batch.events["time"][late] + batch.events["delay"][late]
     order = np.argsort(times, kind="stable")
     return _LateEvents(times[order], batch[late[order]])
@@ -176,6 +177,7 @@ def _late_of(batch: Batch) -> _LateEvents:
 
 def _blocks_of(source: Timeline) -> Iterator[tuple[Span, slice]]:
     for span in source.spans():
-        cuts = np.flatnonzero(np.diff(span.sizes.cumsum() // _BLOCK_BYTES)) + 1
-        for low, high in pairwise([0, *cuts.tolist(), len(span)]):
+        ends = span.sizes.cumsum()
+        cuts = ends.searchsorted(np.arange(_BLOCK_BYTES, ends[-1], _BLOCK_BYTES))
+        for low, high in pairwise(sorted({0, *cuts.tolist(), len(span)})):
             yield span, slice(low, high)

@@ -5,7 +5,6 @@ from typing import Self
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 import xxhash
 
 from playhead.core import columns
@@ -21,29 +20,30 @@ from playhead.shape.copies import Copied
 from playhead.shape.groups import StreamGroup
 from playhead.shape.retime import FoundTimes, find_times
 from playhead.tape.cache import Cache
+from playhead.tape.index import Packed
 
-_NOTE_VERSION = "time fields 1"
+_NOTE_VERSION = "time fields 2"
 # Anything smaller is searched too quickly to be worth a file.
 LEAST_EVENTS, LEAST_BATCH_BYTES = 20_000, MEGABYTE // 16
 
 
 class _NotedSpans(msgspec.Struct, array_like=True):
-    """Each is counted from the last one's row and from its own row's start, so they compress."""
+    """Each is counted from the last one's row and from its own row's start, so they pack well."""
 
     count: int
-    compressed: bytes
+    steps: Packed
+    starts: Packed
+    sizes: Packed
 
     @classmethod
     def of(cls, spans: Spans, edges: Numbers) -> Self:
-        steps, starts = np.diff(spans.rows, prepend=0), spans.starts - edges[spans.rows]
-        numbers = np.array([steps, starts, spans.stops - spans.starts], "<i4")
-        return cls(len(spans), pa.compress(numbers.tobytes(), "zstd", asbytes=True))
+        steps, starts = np.diff(spans.rows, prepend=-1), spans.starts - edges[spans.rows]
+        return cls(len(spans), *map(Packed.of, (steps, starts, spans.stops - spans.starts)))
 
     def spans(self, edges: Numbers) -> Spans:
-        numbers = pa.decompress(self.compressed, 3 * 4 * self.count, "zstd")
-        steps, starts, sizes = np.frombuffer(numbers, "<i4").reshape(3, -1)
-        starts = edges[rows := steps.cumsum(dtype=np.int64)] + starts
-        return Spans(rows, starts, starts + sizes)
+        rows = np.full(self.count, self.steps.values()).cumsum() - 1
+        starts = edges.take(rows) + self.starts.values()
+        return Spans(rows, starts, starts + self.sizes.values())
 
 
 class _NotedField(msgspec.Struct, array_like=True):
@@ -81,16 +81,19 @@ class TimeFinder:
             key.update(part.tobytes())
         key.update(columns.data_of(batch.payloads))
 
+        found: list[FoundTimes] = []
+
         def search() -> list[_NotedField]:
+            found.extend(self._searched(batch))
             return [
                 _NotedField(
                     [_NotedSpans.of(part, edges) for part in it.parts], it.mover.is_event_time
                 )
-                for it in self._searched(batch)
+                for it in found
             ]
 
-        found = []
-        for field in cache.note(key.hexdigest(), list[_NotedField], search):
+        noted = cache.note(key.hexdigest(), list[_NotedField], search)
+        for field in () if found else noted:
             parts = [part.spans(edges) for part in field.parts]
             spelling = batch.catalogue.streams[streams[parts[0].rows[0]]].spelling
             found.append(FoundTimes(parts, TimeMover(spelling, field.is_event_time)))
