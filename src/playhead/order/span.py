@@ -13,8 +13,6 @@ from playhead.core.batch import EVENT, Batch, Catalogue
 from playhead.core.columns import Column, Numbers
 from playhead.core.limits import MEGABYTE
 from playhead.tape.checksums import PAGE_BYTES
-from playhead.tape.format import ROW
-from playhead.tape.index import stored_sizes
 from playhead.tape.patches import Patches
 from playhead.tape.reader import SortedSegment
 
@@ -52,61 +50,63 @@ class Span:
             (run, *it) for run, start, stop in pieces for it in runs[run].tape.blocks(start, stop)
         ]
         self._parts = [part[1:] for part in parts]
-        # Rows stay grouped by block, as on disk; `_order` lists them in play order.
-        stored = [block.rows[low:high].view(np.uint8) for block, low, high in self._parts]
-        self._rows = np.concatenate(stored).view(ROW)
         self._counts = np.array([high - low for _, low, high in self._parts])
-        self._part = np.repeat(np.arange(len(parts)), self._counts)
         self._run_of_part = np.array([part[0] for part in parts])
-        self._seed(seeds)
         facts = facts[self._run_of_part]
-        times = self._rows["time"]
+        times = self._stored("time")
         if facts["shift"].any():
-            times = times + facts["shift"][self._part]
+            times += facts["shift"].repeat(self._counts)
+        # Rows are stored block by block, and `_order` lists them in play order.
         self._order = np.argsort(times, kind="stable")
-        rows = self._played = self._rows.take(self._order)
         self.times = times.take(self._order)
-        self.sizes = stored_sizes(rows).astype(np.int64) + np.maximum(rows["key"], 0)
-        self._filled = columns.offsets_from(self.sizes)
+        self._part = np.arange(len(parts)).repeat(self._counts).take(self._order)
+        self._sizes = {name: self._played(name) for name in ("payload", "key", "headers")}
+        self.sizes = np.full(len(self), sum(np.maximum(it, 0) for it in self._sizes.values()))
         for_runs = len(set(self._run_of_part.tolist())) * _BYTES_PER_RUN
         self._read_bytes = min(max(_BATCH_BYTES, for_runs), _MOST_READ_BYTES)
         self._ahead: _Bytes | None = None
-        self.events = self._events(facts)
+        self.events = events = np.zeros(len(self), EVENT)
+        columns.pairs(events["id"])[:] = columns.pairs(self._ids(seeds))
+        events["position"] = np.arange(position, position + len(self))
+        events["time"], events["form"] = self.times, self._played("form")
+        events["stream"] = facts["stream"].take(self._part)
 
     def __len__(self) -> int:
         return len(self.times)
 
-    def _seed(self, seeds: Sequence[Numbers]) -> None:
-        """Turn the digests into ids."""
-        added = np.repeat([seeds[run][0] for run in self._run_of_part.tolist()], self._counts, 0)
-        edges = columns.offsets_from(self._counts).tolist()
-        for run, start, stop in zip(self._run_of_part.tolist(), edges, edges[1:], strict=False):
+    def _stored(self, name: str) -> Numbers:
+        return np.concatenate([block.whole_column(name, *rows) for block, *rows in self._parts])
+
+    def _played(self, name: str) -> Numbers | int:
+        """A column in play order, or the one number that all of it has."""
+        parts = [block.column(name, low, high) for block, low, high in self._parts]
+        if not all(isinstance(it, int) for it in parts):
+            return self._stored(name).take(self._order)
+        return parts[0] if len(set(parts)) == 1 else np.take(parts, self._part)
+
+    def _ids(self, seeds: Sequence[Numbers]) -> Numbers:
+        runs = self._run_of_part.tolist()
+        ids = np.array([seeds[run][0] for run in runs]).repeat(self._counts, 0)
+        start = 0
+        for run, (block, low, high) in zip(runs, self._parts, strict=True):
+            own = ids[start : (start := start + high - low)]
             if members := self._runs[run].members:
-                added[start:stop] = seeds[run][members.holding(self._rows["place"][start:stop])]
-        for half, seed in enumerate(added.T):
-            self._rows["digest"][:, half] += seed
+                own[:] = seeds[run][members.holding(block.whole_column("place", low, high))]
+            own += block.digests[low:high]
+        return ids.take(self._order, 0)
 
-    def _events(self, facts: Numbers) -> Numbers:
-        events = np.zeros(len(self), EVENT)
-        columns.pairs(events["id"])[:] = columns.pairs(self._played["digest"])
-        events["position"] = np.arange(self.position, self.position + len(self))
-        events["time"], events["form"] = self.times, self._played["form"]
-        events["stream"] = np.repeat(facts["stream"], self._counts).take(self._order)
-        return events
-
-    def tell_apart(self, copies_before: Numbers | int) -> None:
+    def tell_apart(self, copies_before: Numbers) -> None:
         """Give the second and each later copy of an identical record an id of its own."""
         self.events["id"][:, 1] += np.asarray(copies_before, np.uint64) * _REPEAT_STEP
 
     def sizes_of(self, part: str) -> Numbers:
         """The bytes of each event's `payload`, `key` or `headers`."""
-        sizes: Numbers = np.maximum(self._played[part], 0).astype(np.int64)
-        return sizes
+        return np.full(len(self), np.maximum(self._sizes[part], 0))
 
     def source(self, row: int) -> tuple[SortedSegment, int]:
         """The run that an event comes from, and its place in that run's file."""
-        run = self._run_of_part[self._part[self._order[row]]]
-        return self._runs[run], int(self._played["place"][row])
+        run = self._run_of_part[self._part[row]]
+        return self._runs[run], int(self._places[self._order[row]])
 
     def read(self, start: int, stop: int, catalogue: Catalogue, extras: tuple[bool, bool]) -> Batch:
         """Rows from `start`: up to `stop`, or fewer if they are large, but at least one."""
@@ -118,25 +118,41 @@ class Span:
         self._ahead = ahead if stop < ahead.stop else None
         part = slice(start - ahead.start, stop - ahead.start)
         payloads = columns.excerpts(ahead.data, ahead.offsets[part], ahead.sizes[part])
-        rows, (has_keys, has_headers), headers = self._played[start:stop], extras, None
+        rows, (has_keys, has_headers), headers = slice(start, stop), extras, None
         if has_headers:
-            headers = columns.excerpts(ahead.data, ahead.ends[part], rows["headers"])
+            sizes = np.full(stop - start, self._size_of("headers", rows))
+            headers = columns.excerpts(ahead.data, ahead.ends[part], sizes)
         return Batch(
             catalogue,
             # Copied as bytes, which is several times as fast as field by field.
-            self.events[start:stop].view(np.uint8).copy().view(EVENT),
-            _nulled(payloads, rows["payload"]),
-            self._keys[start:stop] if has_keys else None,
+            self.events[rows].view(np.uint8).copy().view(EVENT),
+            _nulled(payloads, self._size_of("payload", rows)),
+            self._keys[rows] if has_keys else None,
             headers,
         )
+
+    def _size_of(self, part: str, rows: slice) -> Numbers | int:
+        return sizes if isinstance(sizes := self._sizes[part], int) else sizes[rows]
 
     def _fitting(self, start: int, size: int) -> int:
         return int(self._filled.searchsorted(self._filled[start] + size))
 
     @cached_property
+    def _filled(self) -> Numbers:
+        return columns.offsets_from(self.sizes)
+
+    @cached_property
+    def _offsets(self) -> Numbers:
+        return self._stored("offset").take(self._order)
+
+    @cached_property
+    def _places(self) -> Numbers:
+        return self._stored("place")
+
+    @cached_property
     def _keys(self) -> Column:
         keys = pa.concat_arrays([block.keys[low:high] for block, low, high in self._parts])
-        return _nulled(keys.take(columns.row_numbers(self._order)), self._played["key"])
+        return _nulled(keys.take(columns.row_numbers(self._order)), self._sizes["key"])
 
     @cached_property
     def _patches(self) -> Patches:
@@ -146,17 +162,17 @@ class Span:
         return Patches.concat(parts, self._counts.tolist())
 
     def _read(self, start: int, stop: int) -> _Bytes:
-        wanted, rows = self._order[start:stop], self._played[start:stop]
-        patches = self._patches.take(wanted)
-        sizes = np.maximum(rows["payload"], 0) - patches.growth()
-        data, offsets = self._pages(wanted, rows["offset"], sizes + rows["headers"], patches.size)
+        rows = slice(start, stop)
+        patches = self._patches.take(self._order[rows])
+        sizes = np.full(
+            stop - start, np.maximum(self._size_of("payload", rows), 0) - patches.growth()
+        )
+        data, offsets = self._pages(rows, sizes + self._size_of("headers", rows), patches.size)
         return _Bytes(start, stop, data, *patches.pieces(data, offsets, sizes), offsets + sizes)
 
-    def _pages(
-        self, wanted: Numbers, offsets: Numbers, sizes: Numbers, spare: int
-    ) -> tuple[Numbers, Numbers]:
+    def _pages(self, rows: slice, sizes: Numbers, spare: int) -> tuple[Numbers, Numbers]:
         """After `spare` bytes, the pages that hold these rows. And where each row begins."""
-        offsets, part_of = offsets.astype(np.int64), self._part[wanted]
+        offsets, part_of = self._offsets[rows], self._part[rows]
         starts, stops = np.full(len(self._parts), 2**62), np.zeros(len(self._parts), np.int64)
         np.minimum.at(starts, part_of, offsets)
         np.maximum.at(stops, part_of, offsets + sizes)
@@ -171,8 +187,10 @@ class Span:
             self._parts[part][0].read_into(view[low:high], start)
         moves = -starts
         moves[parts] += places[:-1]
-        return data, offsets + moves[part_of]
+        return data, offsets + moves.take(part_of)
 
 
-def _nulled(column: Column, sizes: Numbers) -> Column:
-    return column if sizes.min() >= 0 else pc.if_else(sizes >= 0, column, None)
+def _nulled(column: Column, sizes: Numbers | int) -> Column:
+    if np.min(sizes) >= 0:
+        return column
+    return pc.if_else(np.full(len(column), sizes) >= 0, column, None)

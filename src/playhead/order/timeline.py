@@ -151,7 +151,8 @@ class Timeline:
     def _span(self, number: int) -> Span:
         if (span := self._spans.get(number)) is None:
             span = self._merged(number)
-            span.tell_apart(self._copies_before(number, span))
+            if (copies := self._copies_before(number, span)) is not None:
+                span.tell_apart(copies)
             # Replaced whole, never changed, so that threads can share it without a lock.
             self._spans = dict([*self._spans.items(), (number, span)][-_KEPT_SPANS:])
         return span
@@ -160,11 +161,11 @@ class Timeline:
         position = int(self._cuts.positions[number])
         return Span(position, self.runs, self._facts, self._seeds, self._cuts.pieces(number))
 
-    def _copies_before(self, number: int, span: Span) -> Numbers | int:
+    def _copies_before(self, number: int, span: Span) -> Numbers | None:
         """Identical records are of one instant, whose events may take several spans."""
         if len(spans := self._cuts.period_of(number)) == 1:
             has_ties = (span.times[1:] == span.times[:-1]).any()
-            return copies_before(span.events["id"]) if has_ties else 0
+            return copies_before(span.events["id"]) if has_ties else None
         start, stop = self._cuts.positions[[spans.start, spans.stop]]
         if not (crowded := self._crowded) or crowded[0] != spans:
             counts = copies_before_in_parts(

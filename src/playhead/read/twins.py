@@ -24,7 +24,6 @@ from playhead.read.names import HUB_FILE, FileName
 from playhead.read.records import ReadSettings
 from playhead.read.storage import Entry
 from playhead.read.tape_builder import SourceTape
-from playhead.tape.index import marks_of
 from playhead.tape.reader import SortedSegment
 
 # What a browser, Explorer and the Finder add to a name that is taken.
@@ -164,7 +163,7 @@ def _contested(runs: Sequence[SortedSegment]) -> Iterator[SortedSegment]:
 def _marks(runs: Iterable[SortedSegment], share: int, shares: int) -> Numbers:
     """A number for each distinct event."""
     blocks = (it for run in runs for it in run.tape.blocks(run.start, run.stop))
-    every = (marks_of(block.rows[low:high]) for block, low, high in blocks)
+    every = (block.marks(low, high) for block, low, high in blocks)
     marks = np.sort(np.concatenate([it[it % shares == share] for it in every]))
     return np.delete(marks, np.flatnonzero(marks[1:] == marks[:-1]))
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from playhead.core import columns
 from playhead.core.columns import Column, Numbers
-from playhead.tape.format import ROW
 
 _PLAIN_COLUMNS = ("payload", "key", "headers", "form")
 _TIME_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
@@ -34,7 +33,8 @@ class Packed(msgspec.Struct, array_like=True):
     def values(self) -> Numbers | int:
         if not self.steps:
             return self.least
-        return np.frombuffer(self.steps, self.dtype).astype(np.int64) * self.unit + self.least
+        steps = np.frombuffer(self.steps, self.dtype).astype(np.int64)
+        return (steps if self.unit == 1 else steps * self.unit) + self.least
 
     def added_up(self, first: int, count: int) -> Numbers:
         sums = np.empty(count, np.int64)
@@ -72,19 +72,21 @@ class Index(msgspec.Struct, array_like=True):
     def times(self) -> Numbers:
         return self.time.added_up(self.first[0], self.count)
 
-    def rows(self) -> Numbers:
-        """Without their digests."""
-        rows = np.empty(self.count, ROW)
-        for name, column in zip(_PLAIN_COLUMNS, self.plain, strict=True):
-            rows[name] = column.values()
-        rows["time"], rows["place"] = self.times(), self.place.added_up(self.first[1], self.count)
-        before = columns.offsets_from(stored_sizes(rows))[:-1]
-        rows["offset"] = self.gap.added_up(self.first[2], self.count) + before
-        return rows
+    def column(self, name: str) -> Numbers | int:
+        """One of `ROW` but the digest. A single number stands for a column of equal ones."""
+        if name == "time":
+            return self.times()
+        if name == "place":
+            return self.place.added_up(self.first[1], self.count)
+        if name == "offset":
+            sizes = np.maximum(self.column("payload"), 0) + self.column("headers")
+            steps = np.full(self.count, sizes)[:-1] + self.gap.values()
+            return columns.offsets_from(steps) + self.first[2]
+        return self.plain[_PLAIN_COLUMNS.index(name)].values()
 
-    def keys(self, rows: Numbers) -> Column:
+    def keys(self) -> Column:
         """Empty where an event has none."""
-        offsets = columns.offsets_from(np.maximum(rows["key"], 0))
+        offsets = columns.offsets_from(np.full(self.count, np.maximum(self.column("key"), 0)))
         size = int(offsets[-1])
         return columns.cut(
             (size and pa.decompress(self.compressed_keys, size, "zstd")) or b"", offsets
@@ -97,9 +99,9 @@ def stored_sizes(rows: Numbers) -> Numbers:
     return sizes
 
 
-def marks_of(rows: Numbers) -> Numbers:
+def marks_of(times: Numbers, digests: Numbers) -> Numbers:
     """Their sum depends on the events' content and times, but not on their order."""
-    marks: Numbers = rows["digest"][:, 0] ^ (rows["time"].view(np.uint64) * _TIME_SCRAMBLE)
+    marks: Numbers = digests[:, 0] ^ (times.view(np.uint64) * _TIME_SCRAMBLE)
     return marks
 
 

@@ -124,23 +124,36 @@ class Block:
         self._tape, self.entry = tape, entry
         self.index = _INDEX.decode(tape.section(entry.index))
         self._pages = Pages(entry.offset, entry.size, self.index.checksums)
+        self._columns: dict[str, Numbers | int] = {}
+
+    def column(self, name: str, low: int, high: int) -> Numbers | int:
+        """As `Index.column`, for some rows."""
+        if (column := self._columns.get(name)) is None:
+            column = self._columns[name] = self.index.column(name)
+        return column if isinstance(column, int) else column[low:high]
+
+    def whole_column(self, name: str, low: int, high: int) -> Numbers:
+        column = self.column(name, low, high)
+        return np.full(high - low, column) if isinstance(column, int) else column
 
     @cached_property
-    def rows(self) -> Numbers:
-        rows = self.index.rows()
+    def digests(self) -> Numbers:
         if self.entry.digests:
             digests = self._tape.section(self.entry.digests)
         else:
             data = bytearray(self.entry.size)
             self.read_into(memoryview(data), 0)
-            lines = columns.excerpts(data, rows["offset"], rows["payload"]).to_pylist()
+            spans = (self.whole_column(it, 0, self.index.count) for it in ("offset", "payload"))
+            lines = columns.excerpts(data, *spans).to_pylist()
             digests = memoryview(b"".join(map(xxhash.xxh3_128_digest, lines)))
-        columns.pairs(rows["digest"])[:] = np.frombuffer(digests, "V16")
-        return rows
+        return np.frombuffer(digests, "<u8").reshape(-1, 2)
+
+    def marks(self, low: int, high: int) -> Numbers:
+        return marks_of(self.whole_column("time", low, high), self.digests[low:high])
 
     @cached_property
     def keys(self) -> Column:
-        return self.index.keys(self.rows)
+        return self.index.keys()
 
     @cached_property
     def patches(self) -> Patches:
@@ -211,7 +224,7 @@ class SortedSegment:
             sum(
                 block.entry.marks
                 if high - low == block.index.count
-                else int(marks_of(block.rows[low:high]).sum())
+                else int(block.marks(low, high).sum())
                 for block, low, high in self.tape.blocks(self.start, self.stop)
             )
             % 2**64
@@ -228,8 +241,8 @@ class SortedSegment:
             return {(self.file, seed): self.digest()}
         sums, counts = np.zeros(len(members.names), np.uint64), np.zeros(len(members.names))
         for block, low, high in self.tape.blocks(self.start, self.stop):
-            files = members.holding((rows := block.rows[low:high])["place"])
-            np.add.at(sums, files, marks_of(rows))
+            files = members.holding(block.whole_column("place", low, high))
+            np.add.at(sums, files, block.marks(low, high))
             counts[files] = 1
         return {
             (members.names[it], members.id_streams[it] or seed): int(sums[it])

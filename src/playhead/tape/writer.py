@@ -166,7 +166,7 @@ class TapeWriter:
         self.footer.blocks.append(
             BlockEntry(
                 start,
-                int(marks_of(rows).sum()),
+                int(marks_of(rows["time"], rows["digest"]).sum()),
                 index,
                 digests,
                 in_source,
