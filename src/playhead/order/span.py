@@ -135,6 +135,9 @@ class Span:
         return sizes if isinstance(sizes := self._sizes[part], int) else sizes[rows]
 
     def _fitting(self, start: int, size: int) -> int:
+        """A small rest goes along, as a sink would copy the next batch to fill it up."""
+        if self._filled[-1] - self._filled[start] <= size + size // 4:
+            return len(self)
         return int(self._filled.searchsorted(self._filled[start] + size))
 
     @cached_property
