@@ -1,5 +1,7 @@
 """Files that are read by offset. Scanning processes use this, so it imports little."""
 
+import os
+import sys
 import threading
 import weakref
 from bisect import bisect_right
@@ -7,13 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO, FileIO
 from itertools import accumulate
-from os import PathLike
 
 
 class OpenFile:
     """It outlives a rename or removal. Reads are copies, not mappings, so memory stays flat."""
 
-    def __init__(self, path: str | PathLike[str], hold_up_to: int = 0) -> None:
+    def __init__(self, path: str | os.PathLike[str], hold_up_to: int = 0) -> None:
         """A file within `hold_up_to` is kept in memory, where it counts against no limit."""
         self._file: FileIO | BytesIO = FileIO(path)
         self.size, self._lock = self._file.seek(0, 2), threading.Lock()
@@ -29,6 +30,8 @@ class OpenFile:
 
     def read_into(self, view: memoryview, offset: int) -> int:
         """How many bytes were there."""
+        if isinstance(self._file, FileIO) and sys.platform != "win32":
+            return os.preadv(self._file.fileno(), [view], offset)  # each call lets other threads in
         with self._lock:
             self._file.seek(offset)
             return self._file.readinto(view)
