@@ -115,3 +115,8 @@ def filled(column: Column) -> Column:
     """Null for each value that is empty."""
     is_filled = sizes_of(column) > 0
     return column if is_filled.all() else pc.if_else(is_filled, column, None)
+
+
+def line_ends(text: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
+from playhead.core.columns import line_ends
 from playhead.core.errors import BadInput
 from playhead.read import bundles
 from playhead.read.files import DataFile
 from playhead.read.formats.csv_header import Header, find_header
-from playhead.read.formats.csv_rows import line_ends, rows_are_lines
+from playhead.read.formats.csv_rows import rows_are_lines
 from playhead.read.records import ReadSettings
 from playhead.read.storage import Entry
 from playhead.tape.members import Members

@@ -22,6 +22,7 @@ from playhead.read.tape_builder import SourceTape, TapeBuilder
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 _OFFSET = re.compile(r"[0-9]+(?=[-_ .])")
+_NEXT_DOCUMENT = re.compile(rb"\}\s*\{")
 _DECODER = json.JSONDecoder()
 
 
@@ -111,8 +112,10 @@ def _holds_records(entry: Entry, head: bytes) -> bool:
     """Whether it is dated, several documents, a wrapper of records, or an array of timed ones."""
     if starts_with_time(_base(entry)):
         return True
-    text = trimmed(head).decode(errors="replace")
-    is_array, is_wrapper = text.startswith("["), bool(WRAPPER.match(trimmed(head)))
+    is_array, is_wrapper = (head := trimmed(head)).startswith(b"["), bool(WRAPPER.match(head))
+    if not (is_array or is_wrapper or _NEXT_DOCUMENT.search(head)):
+        return False  # the usual message, which need not be parsed to tell
+    text = head.decode(errors="replace")
     try:
         first, end = _DECODER.raw_decode(text[is_array:].lstrip())
     except (ValueError, RecursionError):

@@ -20,6 +20,7 @@ _UNREADABLE = (
     *(".zip", ".bz2", ".xz", ".lz4", ".7z", ".tar", ".tgz"),
 )
 _JSON = re.compile(rb'(\[\s*)?\{\s*"')
+_RECOGNISERS = [(name, it.recognises, it.topics) for name, it in FORMATS.items() if it.recognises]
 
 
 def head_from(read: Callable[[int], bytes]) -> bytes:
@@ -39,9 +40,8 @@ def head_from(read: Callable[[int], bytes]) -> bytes:
 
 def recognised(head: bytes, settings: StreamSettings) -> str:
     """The format that claims a file by its content, if any does."""
-    for name, format_ in FORMATS.items():
-        is_asked = not (format_.topics and settings.read_as == "records")
-        if is_asked and format_.recognises and format_.recognises(head):
+    for name, recognises, holds_messages in _RECOGNISERS:
+        if recognises(head) and not (holds_messages and settings.read_as == "records"):
             return name
     return ""
 

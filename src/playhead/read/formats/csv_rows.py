@@ -69,7 +69,7 @@ def blocks_of(file: DataFile, header: Header) -> Iterator[Block]:
             if is_plain and b"\r" in text:
                 text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             block = Block(header, text, faults, first, is_plain)
-            first += line_ends(text) if is_plain else block.rows().count
+            first += columns.line_ends(text) if is_plain else block.rows().count
             yield block
 
 
@@ -95,10 +95,6 @@ def has_all_cells(row: bytes, header: Header) -> bool:
         return False
     rows = rows_of([row.decode(errors="replace")], header.separator)
     return all(len(it.cells) >= len(header.names) for it in rows)
-
-
-def line_ends(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def rows_are_lines(text: bytes, separator: str) -> bool:
@@ -241,4 +237,4 @@ def _refuse_other_encodings(file: DataFile, text: bytes, start: int) -> None:
 def _line_at(file: DataFile, offset: int) -> int:
     with file.path.open("rb") as stream:
         sizes = (min(MEGABYTE, offset - start) for start in range(0, offset, MEGABYTE))
-        return 1 + sum(line_ends(stream.read(size)) for size in sizes)
+        return 1 + sum(columns.line_ends(stream.read(size)) for size in sizes)

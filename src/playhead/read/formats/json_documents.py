@@ -90,9 +90,14 @@ def _read_documents(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob
 
 
 def _parse(piece: Sequence[msgspec.Raw], first_place: int, settings: ReadSettings) -> Records:
-    objects = columns.from_bytes(
-        [json_text.compact(it) if b"\n" in it or b"\r" in it else it for it in map(bytes, piece)]
-    )
+    text = b"".join(piece)  # type: ignore[arg-type]
+    if b"\n" in text or b"\r" in text:
+        each = map(bytes, piece)
+        objects = columns.from_bytes(
+            [json_text.compact(it) if b"\n" in it or b"\r" in it else it for it in each]
+        )
+    else:
+        objects = columns.cut(text, columns.offsets_from(np.fromiter(map(len, piece), np.int64)))
     return json_records(objects, np.arange(first_place, first_place + len(piece)), settings.fields)
 
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from playhead.core import json_text
-from playhead.core.columns import Numbers
+from playhead.core.columns import Numbers, line_ends
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.limits import MEGABYTE, RECORD_BYTES
 from playhead.read.files import DataFile
@@ -85,7 +85,7 @@ class _Reader:
 
     def _take(self, size: int) -> bytes:
         taken, self._text = self._text[:size], self._text[size:]
-        self._line += taken.count(b"\n")
+        self._line += line_ends(taken)
         return taken
 
     def _checked(self, text: bytes, line: int) -> bytes:

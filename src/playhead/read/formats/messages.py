@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import PurePosixPath
 from xml.parsers import expat
 
 import msgspec
@@ -27,7 +26,8 @@ _PIECE_MESSAGES = 2048
 
 def offset_and_label(name: str) -> tuple[int | None, str]:
     """`0001_Init_msg.json` is due at 1 ms and labelled "Init msg". No digits: untimed."""
-    stem = PurePosixPath(name).stem
+    base = name.rpartition("/")[2]
+    stem = base.rpartition(".")[0] or base
     digits, rest = ("", stem) if starts_with_time(stem) else _NAME.findall(stem)[0]
     return int(digits) if digits else None, rest.replace("_", " ").strip(" -")
 

@@ -81,11 +81,15 @@ class HubEncoder:
         """Each event's sections before its body. Those that are alike are encoded once."""
         keys, key_rows = distinct(batch.keys, len(batch))
         headers, header_rows = distinct(None if self._in_body else batch.headers, len(batch))
-        if keys == headers == [None] and not (sent_key or self._is_routing or apart.any()):
+        is_key_alone = headers == [None] and not (self._is_routing or apart.any())
+        if is_key_alone and keys == [None] and not sent_key:
             return None
         if self._remembered_bytes > _MOST_REMEMBERED_BYTES:
             self._head.cache_clear()
             self._remembered_bytes = 0
+        if is_key_alone:
+            heads = [self._head(0, False, key, None, sent_key) for key in keys]
+            return columns.from_bytes(heads).take(columns.row_numbers(key_rows))
         traits = batch.events["stream"], apart, key_rows, header_rows
         numbers = np.ravel_multi_index(traits, (len(self._routes), 2, len(keys), len(headers)))
         _, firsts, rows = np.unique(numbers, return_index=True, return_inverse=True)
