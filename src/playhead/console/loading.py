@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from playhead.console.errors import for_files
 from playhead.console.scan import Scan
@@ -41,7 +43,7 @@ def load_readable(
     problems = [Problem([f"{name}: {why}."], name) for name, why in scan.refused.items()]
     if not scan.refused.keys().isdisjoint({".", scenario.only_file, *MANIFEST_NAMES}):
         return None, problems
-    scenario = replace(scenario, entries=tuple(scan.stamps))
+    scenario = msgspec.structs.replace(scenario, entries=tuple(scan.stamps))
     files = {entry.name for entry in scan.stamps}.difference(MANIFEST_NAMES)
     options, left_out = ReplayOptions.of(options, on_bad_record="skip"), set[str]()
     while True:

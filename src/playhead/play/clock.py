@@ -2,8 +2,9 @@
 
 import threading
 import time
-from dataclasses import dataclass
 from typing import Protocol, TypeVar
+
+import msgspec
 
 from playhead.core.columns import Numbers
 
@@ -26,8 +27,7 @@ class SystemTimer:
         wake.wait(min(until - time.perf_counter(), _LONGEST_WAIT))
 
 
-@dataclass(frozen=True, slots=True)
-class Clock:
+class Clock(msgspec.Struct, frozen=True):
     """At `time` on the timer, play stood at `offset`. Pause, seek and speed make a new clock.
 
     Until the target is open, `time` is infinite.

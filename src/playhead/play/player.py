@@ -4,10 +4,10 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple, assert_never
 
 import numpy as np
+from msgspec.structs import replace
 
 from playhead.core.batch import Batch
 from playhead.order.schedule import ENDLESS, Schedule

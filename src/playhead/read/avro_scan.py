@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from playhead.core.errors import BadInput
 from playhead.core.headers import header_bytes, pack_headers
@@ -23,8 +23,7 @@ _KEYS = (
 _SELDOM_READ = ("Offset", "EnqueuedTimeUtc")
 
 
-@dataclass(frozen=True)
-class AvroPiece:
+class AvroPiece(msgspec.Struct, frozen=True):
     file: str
     schema: Any
     first_place: int

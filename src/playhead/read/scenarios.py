@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+
+import msgspec
 
 import playhead.scenarios
 from playhead.core.credentials import SignIn, default_chain
@@ -20,8 +21,7 @@ from playhead.read.storage import Entry, Folder, LocalFolder, is_hidden
 BUNDLED = Path(playhead.scenarios.__file__).parent
 
 
-@dataclass(frozen=True)
-class Scenario:
+class Scenario(msgspec.Struct, frozen=True):
     id: str
     folder: Folder
     only_file: str = ""  # set when the scenario is one data file

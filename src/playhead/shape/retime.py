@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Annotated, Any
 
@@ -42,15 +42,14 @@ def begin_retiming(schedule: Schedule) -> Retiming:
     return Retiming(mode, shift if mode == "shift" else 0, secrets.randbits(53))
 
 
-@dataclass(frozen=True)
-class FoundTimes:
+class FoundTimes(msgspec.Struct, frozen=True):
     """One time field of a batch. It has several parts where a date and a time of day are apart."""
 
     parts: Sequence[Spans]
     mover: TimeMover
 
     def taken(self, rows: Numbers, source: Column, taken: Column) -> "FoundTimes":
-        return replace(self, parts=[part.taken(rows, source, taken)[0] for part in self.parts])
+        return FoundTimes([part.taken(rows, source, taken)[0] for part in self.parts], self.mover)
 
     def moved(self, payloads: Column, by: Numbers, at: Numbers) -> list[tuple[Spans, Column]]:
         tokens, rows = [texts_at(payloads, part) for part in self.parts], self.parts[0].rows

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import ROUND_FLOOR, Decimal, localcontext
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -56,16 +56,19 @@ _CLOCK = (
     r"(?:[:.]?(?P<second>\d\d)(?P<fraction>(?:[.,]\d{1,18})?))?)?(?: ?(?P<half>[AP]M))?"
     r"(?: ?(?P<zone>(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|Z|UTC|GMT))?)?"
 )
-_DATES = [
-    re.compile(_WEEKDAY + day + _CLOCK, re.IGNORECASE | re.ASCII)
-    for day in (
-        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
-        r"(?P<left>\d\d?)[-/.](?P<right>\d\d?)[-/.](?P<year>\d{4})",
-        r"(?P<day>\d\d?)\.?[- /](?P<name>[a-z]{3,9})\.?[- /](?P<year>\d{4})",
-        r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
-    )
-]
+_DAYS = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<left>\d\d?)[-/.](?P<right>\d\d?)[-/.](?P<year>\d{4})",
+    r"(?P<day>\d\d?)\.?[- /](?P<name>[a-z]{3,9})\.?[- /](?P<year>\d{4})",
+    r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+)
+
+
+@cache
+def _dates() -> list[re.Pattern[str]]:
+    """Compiled only when they are needed, which for ISO 8601 they are not."""
+    return [re.compile(_WEEKDAY + day + _CLOCK, re.IGNORECASE | re.ASCII) for day in _DAYS]
 
 
 class Undecided(Exception):
@@ -87,7 +90,7 @@ def is_clock(text: str) -> bool:
 
 def day_and_month(text: str) -> tuple[int, int] | None:
     """The two leading numbers of a date that has the year last."""
-    found = _DATES[2].fullmatch(text.strip().translate(_SPACES))
+    found = _dates()[2].fullmatch(text.strip().translate(_SPACES))
     return (int(found["left"]), int(found["right"])) if found else None
 
 
@@ -223,7 +226,7 @@ class TimeFormat:
 
     def _match(self, text: str) -> re.Match[str]:
         spaced = text if text.isascii() else text.translate(_SPACES)
-        for pattern in _DATES:
+        for pattern in _dates():
             if found := pattern.fullmatch(spaced):
                 return found
         if is_clock(text) or ELAPSED.fullmatch(text):

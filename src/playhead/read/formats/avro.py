@@ -1,12 +1,12 @@
 """Avro files as tables."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from playhead.core import columns
 from playhead.read.avro_scan import AvroPiece
