@@ -117,6 +117,7 @@ TIMES = [
         "{s}",
     ),
     *("6387787260{s}000000", '"2025-03-18T05:30:{s}.{d}Z "', "-17422758{s}", "1.7422758{s}e9"),
+    *('"2025-03-18T05:30:{s},{d}"', '"2025-03-18 23:59:{s}.{d}x"', "17422758{s}1e1"),
 ]
 SPELLINGS = [
     *(TimeFormat(), TimeFormat(), TimeFormat(zone="Europe/Helsinki"), TimeFormat("epoch_ms")),
@@ -124,7 +125,7 @@ SPELLINGS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(200))
 def test_times_move_all_at_once_as_they_do_one_by_one(seed):
     chance = random.Random(seed)
     mover = TimeMover(chance.choice(SPELLINGS), is_event_time=chance.random() < 0.5)
@@ -132,7 +133,7 @@ def test_times_move_all_at_once_as_they_do_one_by_one(seed):
     tokens = [
         chance.choice(forms)
         .format(
-            s=chance.randrange(10, 60),
+            s=chance.randrange(10, 60 if seed % 2 else 12),
             d=str(chance.randrange(10**9, 10**10))[-chance.choice(widths) :],
         )
         .encode()
@@ -140,6 +141,8 @@ def test_times_move_all_at_once_as_they_do_one_by_one(seed):
     ]
     grain = chance.choice([1, 10**6, SECOND])
     by = np.array([chance.randrange(-(10**16), 10**17) // grain * grain for _ in tokens])
+    if seed % 2 == 0:  # as in a shifted replay of a busy stream
+        by[:] = by[0] // SECOND * SECOND
     moved = mover.column(columns.from_bytes(tokens), by, np.zeros(len(by), np.int64))
     assert moved.to_pylist() == [
         mover.token(*it, 0) for it in zip(tokens, by.tolist(), strict=True)

@@ -5,11 +5,12 @@ with which those shortcuts agree.
 """
 
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,7 @@ from playhead.edit.spans import edges_of, windows
 _ISO = re.compile(rb'"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d|)"')
 _NUMBER = re.compile(rb'("?)([1-9]\d{0,18})(?:\.(\d{1,9}))?"?')
 _UNITS = ("s", "ms", "us", "ns")
-_SEPARATOR, _SECONDS_WIDTH = len("2025-03-18"), len("2025-03-18T05:30:00")
+_SEPARATOR, _SECONDS = len("2025-03-18"), len("2025-03-18T05:30:00")
 
 
 @dataclass(frozen=True)
@@ -86,14 +87,19 @@ class TimeMover:
     def _move_alike(self, grid: Numbers, by: Numbers) -> Numbers:
         """Move tokens of one width in place, and tell which are right. Or raise ValueError."""
         first, spelling = grid[0].tobytes(), self._spellings[0]
+        digits: Sequence[int]
         if (iso := _ISO.fullmatch(first)) and not spelling.format:
             if not iso[2] and spelling.zone != "UTC":
                 raise ValueError
-            step, end = _move_iso(grid, by, len(iso[1] or b"")), iso.start(2)
-            fixed, keeps_digits = [0, 1 + _SEPARATOR, *range(end, len(first))], False
+            move, digits = partial(_move_iso, decimals=len(iso[1] or b"")), range(*iso.span(1))
+            step, end = _each_second_once(move, grid, by, 1 + _SECONDS, digits), iso.start(2)
+            fixed, keeps_digits = [0, 1 + _SEPARATOR, 1 + _SECONDS, *range(end, len(first))], False
         elif number := _NUMBER.fullmatch(first):
             digits = [*range(*number.span(2)), *range(*number.span(3))]
-            step = self._move_numbers(grid, by, digits, len(number[3] or b""))
+            move = partial(self._move_numbers, digits=digits, decimals=len(number[3] or b""))
+            below_second = round(math.log10(SECOND // move(grid[:1].copy(), by[:1])))
+            whole = len(digits) - below_second if below_second < len(digits) else len(digits)
+            step = _each_second_once(move, grid, by, digits[whole - 1] + 1, digits[whole:])
             fixed, keeps_digits = sorted({*range(len(first))} - {*digits}), not number[3]
         else:
             raise ValueError
@@ -104,10 +110,12 @@ class TimeMover:
             is_right &= by // step * step == by
         return is_right
 
-    def _move_numbers(self, grid: Numbers, by: Numbers, digits: list[int], decimals: int) -> int:
+    def _move_numbers(
+        self, grid: Numbers, by: Numbers, digits: Sequence[int], decimals: int
+    ) -> int:
         """Returns the nanoseconds that the last digit stands for."""
         is_whole = digits[-1] - digits[0] < len(digits)
-        places = slice(digits[0], digits[-1] + 1) if is_whole else digits
+        places = slice(digits[0], digits[-1] + 1) if is_whole else list(digits)
         numbers = _texts(grid[:, places]).cast(pa.int64()).to_numpy()
         least, most = (int(it) // 10**decimals for it in (numbers.min(), numbers.max()))
         rates = {int(self.token(b"%d" % it, SECOND)) - it for it in (least, most)}
@@ -121,16 +129,34 @@ class TimeMover:
         return int(step)
 
 
+def _each_second_once(
+    move: Callable[[Numbers, Numbers], int],
+    grid: Numbers,
+    by: Numbers,
+    width: int,
+    fraction: Sequence[int],
+) -> int:
+    """A move by whole seconds changes only the first `width` bytes, which neighbours share."""
+    seconds = grid[:, :width].view(f"S{width}")[:, 0]
+    if by[0] % SECOND or (by != by[0]).any():
+        return move(grid, by)
+    if any((grid[:, it] - np.uint8(ord("0")) > 9).any() for it in fraction):
+        raise ValueError
+    starts = np.flatnonzero(np.concatenate([[True], seconds[1:] != seconds[:-1]]))
+    step = move(firsts := grid[starts], by[starts])
+    seconds[:] = (
+        firsts[:, :width].view(seconds.dtype)[:, 0].repeat(np.diff(starts, append=len(grid)))
+    )
+    return step
+
+
 def _move_iso(grid: Numbers, by: Numbers, decimals: int) -> int:
     """Returns the nanoseconds that the last digit stands for."""
-    unit, width = -(-decimals // 3), _SECONDS_WIDTH + (decimals and decimals + 1)
-    separators = grid[:, 1 + _SEPARATOR].copy()
-    times = _texts(grid[:, 1 : 1 + width]).cast(pa.timestamp(_UNITS[unit])).view(pa.int64())
-    later = times.to_numpy() + by // (SECOND // 1000**unit)
-    if (by // SECOND * SECOND == by).all():  # the fractions stay, and many events share a second
-        later, unit, width = later // 1000**unit, 0, _SECONDS_WIDTH
-    grid[:, 1 : 1 + width] = _grid(later, pa.timestamp(_UNITS[unit]))[:, :width]
-    grid[:, 1 + _SEPARATOR] = separators
+    unit, width = -(-decimals // 3), _SECONDS + (decimals and decimals + 1)
+    kind, separators = pa.timestamp(_UNITS[unit]), grid[:, 1 + _SEPARATOR].copy()
+    times = _texts(grid[:, 1 : 1 + width]).cast(kind).view(pa.int64()).to_numpy()
+    later = _grid(times + by // (SECOND // 1000**unit), kind)
+    grid[:, 1 : 1 + width], grid[:, 1 + _SEPARATOR] = later[:, :width], separators
     return int(10 ** (9 - decimals))
 
 
@@ -140,13 +166,10 @@ def _texts(grid: Numbers) -> Column:
 
 
 def _grid(values: Numbers, kind: pa.DataType) -> Numbers:
-    """Their texts as rows. A value that comes several times in a row is spelled once."""
-    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-    texts = pa.array(values.take(starts)).view(kind).cast(columns.TEXT)
-    grid = np.asarray(columns.data_of(texts)).reshape(len(starts), -1)
-    return (
-        grid if len(starts) == len(values) else grid.repeat(np.diff(starts, append=len(values)), 0)
-    )
+    """Their texts as rows. One row stands for all if they are equal, as in an unpaced play."""
+    values = values[:1] if (values == values[0]).all() else values
+    texts = pa.array(values).view(kind).cast(columns.TEXT)
+    return np.asarray(columns.data_of(texts)).reshape(len(values), -1)
 
 
 def _like(token: bytes, text: str) -> bytes:
