@@ -18,6 +18,7 @@ from playhead.core.limits import MEGABYTE
 from playhead.core.options import ReplayOptions, validated
 from playhead.core.options.conditions import parse_condition
 from playhead.core.options.shaping import FieldShape
+from playhead.edit.fields import overlap
 from playhead.read.scenarios import Scenario
 from playhead.read.storage import LocalFolder
 
@@ -78,10 +79,10 @@ class ScenarioVersion:
         if not any(getattr(shape, name) for name in FieldShape.model_fields):
             return whole
         for field in (parse_condition(condition).field for condition in shape.where):
-            if any(_overlap(field, path) for path in whole.masked):
+            if any(overlap(field, path) for path in whole.masked):
                 why = f"{field} is masked, and a filter on it would tell its values."
                 raise BadInput(why, option="where")
-            if any(_overlap(field, path) for path in whole.envelope_fields):
+            if any(overlap(field, path) for path in whole.envelope_fields):
                 why = f"{field} may be a part of the recorded message that holds masked values."
                 raise BadInput(why, option="where")
         with self._shaping:
@@ -111,9 +112,3 @@ class ScenarioVersion:
             for name in request.model_fields_set & FieldShape.model_fields.keys()
         }
         return ReplayOptions.of(self._options, request, **added)
-
-
-def _overlap(one: str, other: str) -> bool:
-    """In any letter case, as a table's columns are found."""
-    one, other = f"{one.casefold()}.", f"{other.casefold()}."
-    return one.startswith(other) or other.startswith(one)

@@ -62,8 +62,8 @@ class Report:
         return {
             "finished": f"Sent {sent}.",
             "stopped": f"Stopped after {sent}.",
-            "already finished": f"Nothing to send: the checkpoint says that all "
-            f"{counted(self.position, 'event')} reached {self.target}.",
+            "already finished": "Nothing to send: the checkpoint says that "
+            f"{'all ' * (self.position != 1)}{counted(self.position, 'event')} reached {self.target}.",
             "empty": f"Nothing to send: the window holds no events. "
             f"{self.scenario} has {self.scenario_range}.",
         }[self.outcome]

@@ -1,6 +1,7 @@
 """Appends to files on another thread, so that the disk works while more is read."""
 
 import os
+import sys
 from collections import defaultdict
 from concurrent.futures import Executor, Future
 from contextlib import suppress
@@ -56,3 +57,5 @@ def _write(waiting: dict[Path, list[bytes]], to_sync: set[Path]) -> None:
             if path in to_sync:
                 file.flush()
                 os.fsync(file.fileno())
+                if sys.platform == "linux":  # so that the next lines reuse these pages of memory
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
