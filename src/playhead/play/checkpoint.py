@@ -1,6 +1,5 @@
 """The position up to which everything is acknowledged, and what it is a position in."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -10,6 +9,7 @@ from typing import Annotated, Protocol, runtime_checkable
 import msgspec
 import xxhash
 
+from playhead.core.durable import replace_file
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.locks import lock_file
 from playhead.order import Window
@@ -100,14 +100,9 @@ class CheckpointFile:
             raise self._unusable("read", error) from None
 
     def save(self, checkpoint: str) -> None:
-        draft = self._path.with_name(f".{self._path.name}.part")
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(checkpoint)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
+            replace_file(self._path, checkpoint.encode())
         except OSError as error:
             raise self._unusable("written", error) from None
 

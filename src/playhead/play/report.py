@@ -59,11 +59,12 @@ class Report:
     @property
     def headline(self) -> str:
         sent = f"{counted(self.sent, 'event')} of {self.scenario} to {self.target}"
+        done = "all " * (self.position != 1) + counted(self.position, "event")
         return {
             "finished": f"Sent {sent}.",
             "stopped": f"Stopped after {sent}.",
-            "already finished": "Nothing to send: the checkpoint says that "
-            f"{'all ' * (self.position != 1)}{counted(self.position, 'event')} reached {self.target}.",
+            "already finished": f"Nothing to send: the checkpoint says that {done} reached "
+            f"{self.target}.",
             "empty": f"Nothing to send: the window holds no events. "
             f"{self.scenario} has {self.scenario_range}.",
         }[self.outcome]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from playhead.core.durable import replace_file
 from playhead.core.errors import BadInput, PlayheadError, Setting
 from playhead.core.limits import MEGABYTE
 from playhead.core.locks import lock_file
@@ -165,20 +166,12 @@ class Folder:
     def _begin_file(self, name: str, topic: Topic) -> None:
         """A replay never meets a file without its first line."""
         first = msgspec.json.encode(FirstLine(Meta(FORMAT, VERSION, name, self.state.source)))
-        self._replace(topic.file, first + b"\n")
+        replace_file(self.path / topic.file, first + b"\n")
         topic.size = len(first) + 1
 
     def save(self) -> None:
         """The lines reach the disk before the state that counts them."""
         self._appender.sync()
         if self.state.topics:
-            self._replace(_STATE, state := msgspec.json.encode(self.state))
+            replace_file(self.path / _STATE, state := msgspec.json.encode(self.state))
             self._saved = state
-
-    def _replace(self, name: str, content: bytes) -> None:
-        draft = self.path / ".recorder.part"
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path / name)
