@@ -82,7 +82,7 @@ class Span:
         parts = [block.column(name, low, high) for block, low, high in self._parts]
         if not all(isinstance(it, int) for it in parts):
             return self._stored(name).take(self._order)
-        return parts[0] if len(set(parts)) == 1 else np.take(parts, self._part)
+        return parts[0] if len(set(parts)) == 1 else np.array(parts).take(self._part)
 
     def _ids(self, seeds: Sequence[Numbers]) -> Numbers:
         runs = self._run_of_part.tolist()

@@ -90,7 +90,7 @@ def _read_documents(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob
 
 
 def _parse(piece: Sequence[msgspec.Raw], first_place: int, settings: ReadSettings) -> Records:
-    text = b"".join(piece)  # type: ignore[arg-type]
+    text = b"".join(piece)
     if b"\n" in text or b"\r" in text:
         each = map(bytes, piece)
         objects = columns.from_bytes(
