@@ -91,7 +91,7 @@ def test_a_target_that_refuses_connections_shows_and_holds_nothing_up(stack, tmp
     )
     status = status_when(run, lambda it: it.error)
     assert (status.state, status.sent, status.retries > 0) == ("Running", 0, True)
-    poll(lambda: "standin" in stack.of_run("artifacts", run)[0]["description"])
+    poll(lambda: any("standin" in it["description"] for it in stack.of_run("artifacts", run)))
 
     began = time.monotonic()
     getattr(stack, button)(run)
