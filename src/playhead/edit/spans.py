@@ -103,24 +103,22 @@ def replaced(column: Column, *edits: Edit) -> Column:
 
 def as_patches(column: Column, edits: Sequence[Edit]) -> Patches | None:
     """The same edits, row by row. None if a row has too many."""
+    if not edits:
+        return Patches()
     spans, order = merged([spans for spans, _ in edits])
     counts = np.bincount(spans.rows, minlength=len(column))
     if (most := counts.max(initial=0)) > _MOST_PATCHES:
         return None
-    texts = pa.concat_arrays(
-        [columns.cut_evenly(b"", 1), *(_as_column(new, len(it)) for it, new in edits)]
-    )
+    texts = pa.concat_arrays(_as_column(new, len(it)) for it, new in edits)
     following = counts.cumsum()[spans.rows] - np.arange(1, len(spans) + 1)
     edges, patches = edges_of(column), Patches()
     for slot in reversed(range(most)):
         own = spans[is_own := following == slot]
         new = texts.take(columns.row_numbers(order[is_own]))
         starts, stops, sizes = np.zeros((3, len(column)), np.int64)
-        starts[own.rows], stops[own.rows] = (
-            own.starts - (firsts := edges[own.rows]),
-            own.stops - firsts,
-        )
-        sizes[own.rows] = columns.sizes_of(new)
+        rows, firsts = own.rows, edges[own.rows]
+        starts[rows], stops[rows] = own.starts - firsts, own.stops - firsts
+        sizes[rows] = columns.sizes_of(new)
         new = columns.cut(columns.data_of(new), columns.offsets_from(sizes))
         patches.append(Patch(starts, stops, new))
     return patches

@@ -144,9 +144,8 @@ def _each_second_once(
         raise ValueError
     starts = np.flatnonzero(np.concatenate([[True], seconds[1:] != seconds[:-1]]))
     step = move(firsts := grid[starts], by[starts])
-    seconds[:] = (
-        firsts[:, :width].view(seconds.dtype)[:, 0].repeat(np.diff(starts, append=len(grid)))
-    )
+    counts = np.diff(starts, append=len(grid))
+    seconds[:] = firsts[:, :width].view(seconds.dtype)[:, 0].repeat(counts)
     return step
 
 

@@ -167,9 +167,8 @@ class Span:
     def _read(self, start: int, stop: int) -> _Bytes:
         rows = slice(start, stop)
         patches = self._patches.take(self._order[rows])
-        sizes = np.full(
-            stop - start, np.maximum(self._size_of("payload", rows), 0) - patches.growth()
-        )
+        played = np.maximum(self._size_of("payload", rows), 0)
+        sizes = np.full(stop - start, played - patches.growth())
         data, offsets = self._pages(rows, sizes + self._size_of("headers", rows), patches.size)
         return _Bytes(start, stop, data, *patches.pieces(data, offsets, sizes), offsets + sizes)
 

@@ -67,10 +67,8 @@ def _count_as_recorded(records: Records, options: StreamSettings, found: Counter
 def _edited(records: Records, settings: ReadSettings, found: Counter[str]) -> Records:
     options, names = settings.options, records.column_names
     editor = Editor(records.payloads, records.forms)
-    if (
-        options.mask
-        and (safe := without_unmaskable(records, editor.scan(), options)) is not records
-    ):
+    safe = without_unmaskable(records, editor.scan(), options) if options.mask else records
+    if safe is not records:
         records, editor = safe, Editor(safe.payloads, safe.forms)
     stored, values = records.stored, dict(map(parse_pair, options.set))
     if options.mask:

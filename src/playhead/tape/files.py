@@ -31,7 +31,8 @@ class OpenFile:
     def read_into(self, view: memoryview, offset: int) -> int:
         """How many bytes were there."""
         if isinstance(self._file, FileIO) and sys.platform != "win32":
-            return os.preadv(self._file.fileno(), [view], offset)  # each call lets other threads in
+            # One call, not two: after each, this thread may have to wait for Python's lock.
+            return os.preadv(self._file.fileno(), [view], offset)
         with self._lock:
             self._file.seek(offset)
             return self._file.readinto(view)
