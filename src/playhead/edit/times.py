@@ -167,7 +167,7 @@ def _texts(grid: Numbers) -> Column:
 def _grid(values: Numbers, kind: pa.DataType) -> Numbers:
     """Their texts as rows. One row stands for all if they are equal, as in an unpaced play."""
     values = values[:1] if (values == values[0]).all() else values
-    texts = pa.array(values).view(kind).cast(columns.TEXT)
+    texts = columns.row_numbers(values).view(kind).cast(columns.TEXT)
     return np.asarray(columns.data_of(texts)).reshape(len(values), -1)
 
 
