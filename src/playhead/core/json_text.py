@@ -78,6 +78,8 @@ def compact(text: Any) -> bytes:
 
 
 def without_control_fields(record: bytes) -> bytes:
+    if b'"_' not in record and b"\\" not in record:
+        return record
     fields = FIELDS.decode(record)
     if fields.keys().isdisjoint(CONTROL_FIELDS):
         return record

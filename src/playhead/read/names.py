@@ -61,6 +61,8 @@ class FileName(msgspec.Struct, frozen=True):
     def of(name: str) -> "FileName":
         folders, slash, base = name.rpartition("/")
         unpacked, ending = _split(base)
+        if ending in EXTENSIONS:
+            return FileName(folders + slash, unpacked, ending, "", False)
         base = unpacked if ending in COMPRESSIONS else base
         rotated = _split(base)[1] not in EXTENSIONS and _ROTATED.fullmatch(base)
         live = rotated[1] if rotated else base

@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 from typing import IO, Protocol
 
+import msgspec
+
 from playhead.core.errors import BadInput, PlayheadError
+from playhead.core.limits import MEGABYTE
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """A file below a folder."""
 
     name: str  # relative, with forward slashes
     size: int  # -1 where the store does not tell
     etag: str = ""  # only where the store changes it with the content
     is_file: bool = True  # not so for a pipe, a device or a broken link
-    inode: int = field(default=0, compare=False)  # the same for a local file and a link to it
+    inode: int = 0  # the same for a local file and a link to it
 
 
 class Denied(PlayheadError):
@@ -119,8 +122,9 @@ class LocalFolder:
     def read(self, entries: Sequence[Entry], most: int) -> list[bytes]:
         contents = []
         for entry in entries:
-            with open(f"{self.path}/{entry.name}", "rb", buffering=0) as file:  # noqa: PTH123
-                contents.append(file.read(most) if entry.size > most else file.read())
+            with FileIO(f"{self.path}/{entry.name}") as file:
+                # Reading to the end takes more calls, but a read of a size takes that much room.
+                contents.append(file.read(most if most <= max(entry.size, MEGABYTE) else -1))
         return contents
 
     def open(self, entry: Entry) -> IO[bytes]:

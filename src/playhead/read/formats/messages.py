@@ -1,6 +1,5 @@
 """Message folders: one message a file, timed and labelled by the file's name."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from xml.parsers import expat
@@ -19,7 +18,6 @@ from playhead.tape.writer import Reject
 
 _JSON_EXTENSIONS = (".json", ".geojson")
 MESSAGE_EXTENSIONS = (*_JSON_EXTENSIONS, ".xml")
-_NAME = re.compile(r"([0-9]*)(.*)", re.DOTALL)
 _LONGEST_OFFSET_MS = 366 * 86_400_000
 _PIECE_MESSAGES = 2048
 
@@ -28,7 +26,8 @@ def offset_and_label(name: str) -> tuple[int | None, str]:
     """`0001_Init_msg.json` is due at 1 ms and labelled "Init msg". No digits: untimed."""
     base = name.rpartition("/")[2]
     stem = base.rpartition(".")[0] or base
-    digits, rest = ("", stem) if starts_with_time(stem) else _NAME.findall(stem)[0]
+    rest = stem if starts_with_time(stem) else stem.lstrip("0123456789")
+    digits = stem[: len(stem) - len(rest)]
     return int(digits) if digits else None, rest.replace("_", " ").strip(" -")
 
 
