@@ -142,9 +142,10 @@ class Batch:
         if forms.max(initial=0) <= Form.OBJECT:
             return self.payloads
         others = forms > Form.OBJECT
-        pairs = zip(self.payloads.filter(others).to_pylist(), forms[others].tolist(), strict=True)
+        own = self.payloads if (is_all := others.all()) else self.payloads.filter(others)
+        pairs = zip(own.to_pylist(), forms[others].tolist(), strict=True)
         carried = columns.from_bytes([json_object(payload, form) for payload, form in pairs])
-        return pc.replace_with_mask(self.payloads, others, carried)
+        return carried if is_all else pc.replace_with_mask(self.payloads, others, carried)
 
     def tagged(self, emitted: bytes, end: bytes = b"") -> Column:
         """Each event as one line of JSON with the control fields in it, followed by `end`."""

@@ -50,7 +50,9 @@ class TapeChunk:
 
     def take(self, rows: Numbers) -> "TapeChunk":
         keys = None if self.keys is None else self.keys.take(columns.row_numbers(rows))
-        return replace(self, rows=self.rows.take(rows), blobs=self.blobs.take(rows), keys=keys)
+        is_column = not isinstance(self.blobs, LinesInFile)
+        blobs = self.blobs.take(columns.row_numbers(rows) if is_column else rows)
+        return replace(self, rows=self.rows.take(rows), blobs=blobs, keys=keys)
 
     def sizes(self) -> Numbers:
         sizes: Numbers = stored_sizes(self.rows) + np.maximum(self.rows["key"], 0)
