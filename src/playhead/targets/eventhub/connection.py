@@ -115,7 +115,9 @@ class Connection:
         ):
             self._amqp.listen()
             if self._amqp._error or not transport.sock:
-                raise self._amqp._error or ConnectionError
+                # Before the lock is free, or whoever finds a link cut would use this again.
+                self.failure = self.failure or self._amqp._error or ConnectionError()
+                return False
             frames += 1
         socket.settimeout(_WRITE_SECONDS)
         return frames == _MOST_FRAMES
