@@ -120,6 +120,20 @@ def test_what_a_killed_load_left_goes_first(scenario, tapes, monkeypatch):
     assert set(kept) < set(tapes())
 
 
+def test_what_two_killed_loads_left_goes_also_where_there_is_room(scenario, tmp_path):
+    for _ in range(2):
+        with subprocess.Popen([sys.executable, "-c", HALF_DONE], stdin=PIPE, stdout=PIPE) as other:
+            other.stdout.readline()
+            other.kill()
+
+    def left():
+        return sum(part.stat().st_size for part in (tmp_path / "cache").rglob("*.part"))
+
+    assert left() >= 200_000
+    replay(scenario({"a.ndjson.gz": gzip.compress(timed(1).encode())}))
+    assert left() == 0
+
+
 def test_what_a_running_load_has_written_counts(scenario, tapes, monkeypatch):
     monkeypatch.setenv("PLAYHEAD_CACHE_GB", "0.0001")
     cache = Cache()

@@ -84,6 +84,18 @@ def test_parallel_slices_in_a_zone_and_a_forced_resend(stack, tmp_path):
     assert [str(path) in message for path in added] == [True, True]
 
 
+def test_each_forced_run_to_a_file_block_names_a_new_file_that_has_its_events(stack, tmp_path):
+    FileBlock(output=str(tmp_path / "out" / "resent")).save("resent")
+    chosen = {"scenario": write_days(tmp_path / "day", [1]), "target_block": "resent"}
+    known = set()
+    for _ in range(2):
+        message = stack.run(BACKFILL, **chosen, force=True)["message"]
+        [new] = set((tmp_path / "out").iterdir()) - known
+        known.add(new)
+        assert str(new) in message
+        assert [json.loads(line)["n"] for line in new.read_text().splitlines()] == of_days(1)
+
+
 def test_the_command_lists_slices_and_counts_only_those_that_were_read_back(
     stack, hub, hub_block, tmp_path
 ):
