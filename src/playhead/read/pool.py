@@ -1,8 +1,9 @@
 """Runs the pieces of a file on a few threads, and keeps their order."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
@@ -16,7 +17,8 @@ Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 4)
 # Enough that no thread runs dry while the caller writes a result.
 _READ_AHEAD = THREADS + 2
-_FEW_PIECES_BYTES = 6 * MEGABYTE
+_FEW_PIECES_BYTES, _FILES_PER_THREAD = 6 * MEGABYTE, 3
+_THREAD_NAME = "playhead-load"
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -26,7 +28,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     if len(leading) < 2:
         yield from map(work, leading)
         return
-    with ThreadPoolExecutor(THREADS, "playhead-load") as pool:
+    with ThreadPoolExecutor(THREADS, _THREAD_NAME) as pool:
         running: deque[Future[Result]] = deque()
         for item in chain(leading, items):
             running.append(pool.submit(work, item))
@@ -36,8 +38,16 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             yield running.popleft().result()
 
 
-def map_small(
-    work: Callable[[Item], Result], items: Iterable[Item], largest: int
+def map_pieces(work: Callable[[Item], Result], pieces: Iterable[Item]) -> Iterator[Result]:
+    """Where files are read side by side already, more threads would only get in their way."""
+    is_pooled = threading.current_thread().name.startswith(_THREAD_NAME)
+    return map(work, pieces) if is_pooled else map_in_order(work, pieces)
+
+
+def map_files(
+    work: Callable[[Item], Result], files: Iterable[Item], sizes: Sequence[int]
 ) -> Iterator[Result]:
-    """Side by side only if `largest` bytes make too few pieces to keep the threads busy."""
-    return map_in_order(work, items) if largest < _FEW_PIECES_BYTES else map(work, items)
+    """Side by side, unless one file is so much of the work that its pieces must be."""
+    largest = max(sizes, default=0)
+    is_even = largest < _FEW_PIECES_BYTES or largest * _FILES_PER_THREAD * THREADS <= sum(sizes)
+    return map_in_order(work, files) if is_even else map(work, files)

@@ -17,7 +17,7 @@ from playhead.read.formats import FORMATS
 from playhead.read.formats.ndjson import is_whole_record
 from playhead.read.growth import rest_after, still_holds, unfinished_line
 from playhead.read.masking import mask_mark
-from playhead.read.pool import map_in_order, map_small
+from playhead.read.pool import map_files, map_pieces
 from playhead.read.records import ParseJob, ReadSettings
 from playhead.read.scan_pool import SCAN_POOL
 from playhead.read.shaping import shaped_chunk
@@ -104,7 +104,7 @@ class TapeBuilder:
 
         def write(builder: TapeBuilder) -> Tape:
             def fill(writer: TapeWriter) -> None:
-                chunks = map_in_order(partial(_chunk, settings), jobs())
+                chunks = map_pieces(partial(_chunk, settings), jobs())
                 writer.add(builder._checked(chunks, settings, locate))
 
             return self.cache.write_tape(key, fill)
@@ -148,8 +148,8 @@ class TapeBuilder:
 
     def _record_each(self, files: Sequence[DataFile], settings: ReadSettings) -> list[SourceTape]:
         grouped = list(bundled(files, partial(_is_ndjson, settings=settings)))
-        largest = max(map(_likely_size, files), default=0)
-        return list(map_small(partial(self._record_file, settings=settings), grouped, largest))
+        sizes = list(map(_likely_size, files))
+        return list(map_files(partial(self._record_file, settings=settings), grouped, sizes))
 
     def _record_file(self, file: DataFile, settings: ReadSettings) -> SourceTape:
         def jobs() -> Iterator[ParseJob]:

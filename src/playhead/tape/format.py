@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 # Part of every cache key. Raise it whenever a reader or this layout changes what a tape holds.
-TAPE_VERSION = 7
+TAPE_VERSION = 8
 
 ROW = np.dtype(
     [

@@ -18,7 +18,9 @@ from playhead.read.formats.arrow_json import plain_texts
 from playhead.read.formats.tables import table_records
 from playhead.read.records import Format, ParseJob, ReadSettings
 
-_PIECE_ROWS, _PIECE_BYTES = 8192, 4 * MEGABYTE
+# Each step of a piece hands Python's lock over, and with small pieces the threads do little else.
+_PIECE_ROWS, _PIECE_BYTES = 32_768, 4 * MEGABYTE
+_PREFIXED_PIECE_ROWS = 1024
 _SHORT_TEXT_BYTES = 64  # up to this, it is not worth adding the sizes up
 
 
@@ -92,9 +94,8 @@ def _rows_at_once(rows: int, chunks: list[Any]) -> int:
         for it in chunks
     )
     size = sum(max(it.total_uncompressed_size, 8 * it.num_values) for it in chunks)
-    return max(
-        min(_PIECE_BYTES * rows // max(size, 1), _PIECE_ROWS // (8 if is_prefixed else 1)), 1
-    )
+    most = _PREFIXED_PIECE_ROWS if is_prefixed else _PIECE_ROWS
+    return max(min(_PIECE_BYTES * rows // max(size, 1), most), 1)
 
 
 def _fitting(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
@@ -109,7 +110,7 @@ def _plain_bytes(column: Column) -> int:
     """About how large a column is with each repeated text written out."""
     if types.is_dictionary(column.type):
         sizes = pc.binary_length(column.dictionary)
-        if (longest := int(sizes.to_numpy().max(initial=0))) <= _SHORT_TEXT_BYTES:
+        if (longest := int(pc.max(sizes).as_py() or 0)) <= _SHORT_TEXT_BYTES:
             return longest * len(column)
         return pc.sum(sizes.take(column.indices)).as_py() or 0
     if types.is_struct(column.type):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -41,6 +42,8 @@ from playhead.read.formats.column_types import stated_type
 from playhead.read.formats.json_records import values_at
 from playhead.read.records import ReadSettings, Records, digests_of
 from playhead.tape.writer import Reject
+
+_ROWS_AT_ONCE = 500  # so few that their copies stay in the processor's cache
 
 
 def evidence_of(
@@ -187,13 +190,23 @@ def _shown(name: str, cell: str, settings: ReadSettings) -> str:
 
 def _object_digests(objects: Column) -> Numbers:
     """Event ids of version 1 hash a row's JSON with a comma in place of its closing brace."""
-    content, sizes = BytesIO(columns.data_of(objects)), columns.sizes_of(objects)
-    np.frombuffer(content.getbuffer(), np.uint8)[sizes.cumsum() - 1] = ord(",")
-    return digests_of(map(content.read, sizes.tolist()))
+    data, braces = (
+        np.frombuffer(objects.buffers()[2], np.uint8),
+        columns.offsets_of(objects)[1:] - 1,
+    )
+    data[braces] = ord(",")  # for a moment, which saves a copy
+    digests = _row_digests(objects)
+    data[braces] = ord("}")
+    return digests
 
 
 def _cell_digests(table: Mapping[str, Column], count: int) -> Numbers:
     header = xxhash.xxh3_64_digest("\0".join(table).encode())
     cells = [part for column in table.values() for part in (b"\0", column)]
-    rows = interleaved([header, *cells], count)
-    return digests_of(map(BytesIO(columns.data_of(rows)).read, columns.sizes_of(rows).tolist()))
+    return _row_digests(interleaved([header, *cells], count))
+
+
+def _row_digests(rows: Column) -> Numbers:
+    parts = (rows[at : at + _ROWS_AT_ONCE] for at in range(0, len(rows), _ROWS_AT_ONCE))
+    copies = (map(BytesIO(columns.data_of(it)).read, columns.sizes_of(it).tolist()) for it in parts)
+    return digests_of(chain.from_iterable(copies))
