@@ -46,7 +46,8 @@ def test_a_slow_sink_and_a_late_timer_cause_no_drift(scenario):
     folder = scenario({"a.ndjson": timed(*np.arange(1000) / 100)})
     arrivals, report = arrivals_of(folder, pace="realtime", cost=0.002, oversleep=0.001)
     assert arrivals[-1] == pytest.approx(9.99, abs=0.0011)
-    assert report.lateness.worst == pytest.approx(0.001, rel=0.01)
+    # The player wakes 0.3 ms early to make an event ready, which hides that much.
+    assert report.lateness.worst == pytest.approx(0.0007, rel=0.01)
 
 
 def test_events_a_millisecond_apart_are_paced(scenario):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -40,6 +40,14 @@ _ID_WIDTH = 32
 def emit_time() -> bytes:
     """Now, as `_emit_ts` spells it."""
     return datetime.now(UTC).isoformat(timespec="microseconds")[:-6].encode() + b"Z"
+
+
+def emitted_now(tagged: Column, end: bytes) -> Column:
+    """What `Batch.tagged` has made, with its `_emit_ts` moved to now, in place."""
+    now, data = emit_time(), np.frombuffer(tagged.buffers()[2], np.uint8)
+    starts = columns.offsets_of(tagged)[1:] - len(now + b'"}' + end)
+    columns.windows(data, len(now))[starts] = now
+    return tagged
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,8 @@ class Batch:
     payloads: Column  # any bytes; null for a tombstone
     keys: Column | None = None  # null for an event without a key
     headers: Column | None = None  # as `core.headers` packs them
+    # What `Sink.encode` has made of exactly these events. A part or a join of batches has none.
+    encoded: Any = None
 
     def __len__(self) -> int:
         return len(self.events)
@@ -154,7 +164,7 @@ class Batch:
             # The usual batch of a paced play, for which Arrow's kernels cost more than the work.
             tag = self.catalogue.tags[self.events["stream"].item()].as_py()
             head = b"{" if (record := objects[0].as_py()) == b"{}" else record[:-1] + b","
-            return columns.single(head + tag + self._id_digits() + tail)
+            return columns.single(bytearray(head + tag + self._id_digits() + tail))
         tags = self.catalogue.tags.take(columns.row_numbers(self.events["stream"]))
         ends = np.empty(len(self), [("id", f"V{_ID_WIDTH}"), ("tail", f"V{len(tail)}")])
         ends["id"], ends["tail"] = np.frombuffer(self._id_digits(), ends.dtype["id"]), tail

@@ -58,7 +58,12 @@ def pairs(halves: Numbers) -> Numbers:
     return halves.view("V16")[:, 0]
 
 
-def single(value: bytes) -> Column:
+def windows(data: Any, width: int) -> Numbers:
+    """A view whose item n is the `width` bytes from byte n on."""
+    return np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
+
+
+def single(value: bytes | bytearray) -> Column:
     return cut(value, np.array([0, len(value)], np.int64))
 
 

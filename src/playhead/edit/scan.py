@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from playhead.core import columns, json_text
-from playhead.core.columns import Column, Numbers
+from playhead.core.columns import Column, Numbers, windows
 from playhead.core.payloads import Form
-from playhead.edit.spans import Spans, edges_of, merged, scratch, windows
+from playhead.edit.spans import Spans, edges_of, merged, scratch
 
 _QUOTE, _BACKSLASH, _COLON, _OPEN, _CLOSE = b'"\\:{}'
 _WINDOW = 40  # most values end within this many bytes

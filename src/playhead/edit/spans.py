@@ -1,7 +1,7 @@
 """Ranges of bytes in a column, and the one way in which they are replaced."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from playhead.core import columns
-from playhead.core.columns import Column, Numbers
+from playhead.core.columns import Column, Numbers, windows
 from playhead.tape.patches import Patch, Patches
 
 _MOST_PATCHES = 8  # each costs time in every row
@@ -74,11 +74,6 @@ def edges_of(column: Column) -> Numbers:
 def scratch(size: int) -> Numbers:
     """Bytes from Arrow's pool. NumPy would get a batch's worth from the system each time."""
     return np.frombuffer(pa.allocate_buffer(size), np.uint8)
-
-
-def windows(data: Any, width: int) -> Numbers:
-    """A view whose item n is the `width` bytes from byte n on."""
-    return np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
 
 
 def texts_at(column: Column, spans: Spans) -> Column:

@@ -17,10 +17,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from playhead.core import columns
-from playhead.core.columns import Column, Numbers
+from playhead.core.columns import Column, Numbers, windows
 from playhead.core.times.time_format import SECOND, DayOrderUnknown, TimeFormat
 from playhead.edit.fields import text_of
-from playhead.edit.spans import edges_of, windows
+from playhead.edit.spans import edges_of
 
 _ISO = re.compile(rb'"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.(\d{1,9}))?(Z|[+-]\d\d:?\d\d|)"')
 _NUMBER = re.compile(rb'("?)([1-9]\d{0,18})(?:\.(\d{1,9}))?"?')

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ class Delivery:
         return batch
 
     def submit(self, batch: Batch) -> None:
-        parts = list(self._by_lane(batch))
+        parts = [(lane, self._encoded(part)) for lane, part in self._by_lane(batch)]
         with self._lock:
             self.unacknowledged += len(batch)
             self._free_bytes -= batch.nbytes
@@ -92,6 +93,11 @@ class Delivery:
                     self._owed_since[lane] = self._timer.now()
                 queue.append(part)
                 filled.notify()
+
+    def _encoded(self, batch: Batch) -> Batch:
+        if batch.nbytes < self._sink.batch_bytes:  # it may yet be topped up
+            return batch
+        return replace(batch, encoded=self._sink.encode(batch))
 
     def _by_lane(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
         lanes = batch.events["lane"]

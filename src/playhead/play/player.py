@@ -18,6 +18,9 @@ from playhead.play.delivery import Delivery
 from playhead.play.status import Cursor
 from playhead.shape.rewriter import Rewriter
 
+# An event is made ready this long before it is due, so that only its handover is left by then.
+_LEAD_SECONDS = 0.0003
+
 
 class Output(NamedTuple):
     """What there is once the target is open."""
@@ -170,8 +173,7 @@ class Player:
             case commands.Loop(loop):
                 self._set_loop(loop, offset)
             case commands.Send(position):
-                self._submit(self._read(position, position + 1), paced=False)
-                self._skipped -= 1
+                self._send_at_once(position)
             case _:
                 assert_never(command)
 
@@ -236,39 +238,51 @@ class Player:
         if self._output is None or is_held or self.cursor.has_ended(now):
             return self._deadline if now < self._deadline else math.inf
         clock, offsets = self._clock, self._read_ahead().events["offset"]
-        due = len(offsets)
+        due, not_before = len(offsets), now
         if clock.paused and not self._follows:
             due = 0
         elif clock.speed is not None:
             due = int(offsets.searchsorted(clock.offset_at(now), "right"))
         if not due:
-            self._awaits_delivery = False
-            # Rounding may leave an event a hair short of due at its own deadline.
-            next_due = math.inf if clock.paused else max(clock.due(float(offsets[0])), now + 1e-6)
-            return min(next_due, self._deadline)
+            not_before = math.inf if clock.paused else clock.due(float(offsets[0]))
+            begins = not_before - _LEAD_SECONDS if not_before < self._deadline else self._deadline
+            if now < begins:
+                self._awaits_delivery = False
+                return begins
+            due = int(offsets.searchsorted(offsets[0], "right"))
         room, again = self._output.delivery.room(now)
         if not room:
             self._awaits_delivery = again == math.inf
             return min(again, self._deadline)
-        self._play(min(due, room))
+        self._play(min(due, room), not_before)
         return now
 
-    def _play(self, count: int) -> None:
+    def _play(self, count: int, not_before: float = -math.inf) -> None:
+        """If it is woken before that time, nothing is played."""
+        assert self._output
         ahead = self._read_ahead()
-        batch, self._ahead = (
-            (ahead, None) if count == len(ahead) else (ahead[:count], ahead[count:])
-        )
+        batch, rest = (ahead, None) if count == len(ahead) else (ahead[:count], ahead[count:])
         if self._muted:
             batch = batch[np.flatnonzero(self._is_audible(batch))]
-            self._skipped += count - len(batch)
         if batch:
-            self._submit(batch, paced=True)
-        self._position += count
+            batch.events["due"] = self._clock.due(batch.events["offset"])
+            batch = self._output.rewriter.stamped(batch, self._timer.now())
+        if self._timer.now() < not_before:
+            self._awaits_delivery = False
+            self._timer.wait(self._wake, not_before)
+            if self._timer.now() < not_before:
+                return
+        if batch:
+            self._output.delivery.submit(batch)
+        self._position, self._ahead = self._position + count, rest
+        self._skipped += count - len(batch)
 
-    def _submit(self, batch: Batch, *, paced: bool) -> None:
+    def _send_at_once(self, position: int) -> None:
         assert self._output
-        batch.events["due"] = self._clock.due(batch.events["offset"]) if paced else math.nan
+        batch = self._read(position, position + 1)
+        batch.events["due"] = math.nan
         self._output.delivery.submit(self._output.rewriter.stamped(batch, self._timer.now()))
+        self._skipped -= 1
 
     def _is_audible(self, batch: Batch) -> np.ndarray:
         is_audible = [name not in self._muted for name in batch.catalogue.names]

@@ -69,6 +69,13 @@ class Sink(ABC):
         """The bytes that one event counts against `max_event_bytes`."""
         return len(event.tagged(emitted)[0].as_py())
 
+    def encode(self, batch: "Batch") -> object:
+        """What of a send can be done ahead, while the lane sends the batch before.
+
+        `send` finds it as `batch.encoded`, unless that batch was cut or topped up since.
+        """
+        return None
+
     @abstractmethod
     def send(self, lane: int, batch: "Batch") -> int:
         """Send the first events, at least one, and return how many were acknowledged.

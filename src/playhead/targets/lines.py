@@ -6,7 +6,8 @@ import threading
 from io import FileIO
 
 from playhead.core import columns
-from playhead.core.batch import Batch, emit_time
+from playhead.core.batch import Batch, emit_time, emitted_now
+from playhead.core.columns import Column
 from playhead.core.errors import DeliveryFailed, ReaderGone
 from playhead.core.limits import MEGABYTE
 from playhead.core.text import printable
@@ -22,8 +23,12 @@ class LineSink(Sink):
     def __init__(self, file: FileIO, address: str) -> None:
         self._file, self._address = file, address
 
+    def encode(self, batch: Batch) -> Column:
+        return batch.tagged(emit_time(), b"\n")
+
     def send(self, lane: int, batch: Batch) -> int:
-        self.write(columns.data_of(batch.tagged(emit_time(), b"\n")))
+        lines = self.encode(batch) if batch.encoded is None else emitted_now(batch.encoded, b"\n")
+        self.write(columns.data_of(lines))
         return len(batch)
 
     def write(self, lines: memoryview) -> None:
@@ -46,8 +51,11 @@ class LineSink(Sink):
 class RawLineSink(LineSink):
     """Each payload as a hub would get it, and a line end. A tombstone is an empty line."""
 
+    def encode(self, batch: Batch) -> Column:
+        return columns.joined(batch.raw(), b"\n")
+
     def send(self, lane: int, batch: Batch) -> int:
-        lines = columns.data_of(columns.joined(batch.raw(), b"\n"))
+        lines = columns.data_of(self.encode(batch) if batch.encoded is None else batch.encoded)
         if self._file.isatty():
             lines = memoryview(printable(str(lines, "utf-8", "backslashreplace")).encode())
         self.write(lines)
