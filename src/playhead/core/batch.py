@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -42,11 +42,10 @@ def emit_time() -> bytes:
     return datetime.now(UTC).isoformat(timespec="microseconds")[:-6].encode() + b"Z"
 
 
-def emitted_now(tagged: Column, end: bytes) -> Column:
-    """What `Batch.tagged` has made, with its `_emit_ts` moved to now, in place."""
-    now, data = emit_time(), np.frombuffer(tagged.buffers()[2], np.uint8)
-    starts = columns.offsets_of(tagged)[1:] - len(now + b'"}' + end)
-    columns.windows(data, len(now))[starts] = now
+def emitted_at(tagged: Column, emitted: bytes, end: bytes = b"") -> Column:
+    """What `Batch.tagged` has made, with another `_emit_ts`. It is changed in place."""
+    starts = columns.offsets_of(tagged)[1:] - len(emitted + b'"}' + end)
+    columns.windows(np.frombuffer(tagged.buffers()[2], np.uint8), len(emitted))[starts] = emitted
     return tagged
 
 
@@ -91,7 +90,7 @@ class Batch:
     keys: Column | None = None  # null for an event without a key
     headers: Column | None = None  # as `core.headers` packs them
     # What `Sink.encode` has made of exactly these events. A part or a join of batches has none.
-    encoded: Any = None
+    encoded: Column | None = None
 
     def __len__(self) -> int:
         return len(self.events)

@@ -1,6 +1,7 @@
 """The few moves between Arrow's byte columns and NumPy that the engine makes everywhere."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from io import BytesIO
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -93,6 +94,11 @@ def data_of(column: Column) -> memoryview:
     """All values of a column, end to end, without a copy."""
     offsets = offsets_of(column)
     return memoryview(column.buffers()[2] or b"").cast("B")[offsets[0] : offsets[-1]]
+
+
+def each_value(column: Column) -> Iterator[bytes]:
+    """Of a column without nulls. Far faster than `to_pylist`, and only one is held at a time."""
+    return map(BytesIO(data_of(column)).read, sizes_of(column).tolist())
 
 
 def joined(*parts: Column | bytes, between: bytes = b"") -> Column:

@@ -13,7 +13,7 @@ from playhead.core.options import Options
 
 if TYPE_CHECKING:
     from playhead.core.batch import Batch, Catalogue
-    from playhead.core.columns import Numbers
+    from playhead.core.columns import Column, Numbers
     from playhead.targets.reader import Reader
 
 
@@ -69,7 +69,7 @@ class Sink(ABC):
         """The bytes that one event counts against `max_event_bytes`."""
         return len(event.tagged(emitted)[0].as_py())
 
-    def encode(self, batch: "Batch") -> object:
+    def encode(self, batch: "Batch") -> "Column | None":
         """What of a send can be done ahead, while the lane sends the batch before.
 
         `send` finds it as `batch.encoded`, unless that batch was cut or topped up since.

@@ -6,7 +6,7 @@ import threading
 from io import FileIO
 
 from playhead.core import columns
-from playhead.core.batch import Batch, emit_time, emitted_now
+from playhead.core.batch import Batch, emit_time, emitted_at
 from playhead.core.columns import Column
 from playhead.core.errors import DeliveryFailed, ReaderGone
 from playhead.core.limits import MEGABYTE
@@ -27,7 +27,8 @@ class LineSink(Sink):
         return batch.tagged(emit_time(), b"\n")
 
     def send(self, lane: int, batch: Batch) -> int:
-        lines = self.encode(batch) if batch.encoded is None else emitted_now(batch.encoded, b"\n")
+        ready = batch.encoded
+        lines = self.encode(batch) if ready is None else emitted_at(ready, emit_time(), b"\n")
         self.write(columns.data_of(lines))
         return len(batch)
 

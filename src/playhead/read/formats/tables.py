@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from io import BytesIO
 from itertools import chain
 
 import msgspec
@@ -208,5 +207,4 @@ def _cell_digests(table: Mapping[str, Column], count: int) -> Numbers:
 
 def _row_digests(rows: Column) -> Numbers:
     parts = (rows[at : at + _ROWS_AT_ONCE] for at in range(0, len(rows), _ROWS_AT_ONCE))
-    copies = (map(BytesIO(columns.data_of(it)).read, columns.sizes_of(it).tolist()) for it in parts)
-    return digests_of(chain.from_iterable(copies))
+    return digests_of(chain.from_iterable(map(columns.each_value, parts)))

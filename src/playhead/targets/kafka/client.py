@@ -25,6 +25,8 @@ def client_config(target: KafkaOptions, sign_in: SignIn) -> dict[str, Any]:
         # Azure drops a connection that has been idle for four minutes, and tells nobody.
         "socket.keepalive.enable": True,
         "metadata.max.age.ms": 180_000,
+        # Half of this passes between the first server's answer and the connection to a broker.
+        "reconnect.backoff.ms": 20,
         # Without a logger, librdkafka writes to stderr itself.
         "logger": logging.getLogger("confluent_kafka"),
         **target.properties,

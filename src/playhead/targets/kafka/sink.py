@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from playhead.core.batch import Batch, emit_time
-from playhead.core.columns import Column, Numbers
+from playhead.core.batch import Batch, emit_time, emitted_at
+from playhead.core.columns import Column, Numbers, each_value
 from playhead.core.errors import PlayheadError
 from playhead.core.headers import header_bytes, unpack_headers
 from playhead.core.stream import CONTROL_FIELDS
@@ -20,7 +20,8 @@ from playhead.targets.payloads import fitting, kept_apart, payloads
 
 _FRAMING_BYTES = 128  # of a batch that holds one record
 _BY_KEY = -1  # in place of a partition
-_MOST_FULL_REQUESTS = 2  # in one send; with more, each event costs more to queue
+# Of full requests: how many to gather for a send, and how many it may have, to take a batch whole.
+_GATHERED_REQUESTS, _MOST_REQUESTS = 2, 4
 
 
 class KafkaSink(Sink):
@@ -29,8 +30,8 @@ class KafkaSink(Sink):
     def __init__(self, target: KafkaOptions, opening: Opening) -> None:
         self._raw, topics = target.raw, target.topics_of(opening.catalogue.names)
         distinct = sorted(set(topics))
-        self._requests = min(len(distinct), _MOST_FULL_REQUESTS)
-        self.batch_bytes = REQUEST_BYTES * self._requests
+        self._requests = min(len(distinct), _MOST_REQUESTS)
+        self.batch_bytes = REQUEST_BYTES * min(self._requests, _GATHERED_REQUESTS)
         self._producer = KafkaProducer(target, signed_in(target, opening.sign_in))
         try:
             counts = self._producer.partition_counts(distinct)
@@ -45,12 +46,17 @@ class KafkaSink(Sink):
         self._producer.request_bytes = min(self.max_event_bytes, REQUEST_BYTES)
         # Each by stream.
         self._topics = np.array(topics, object)
-        self._partition_counts = np.array([counts[topic] for topic in topics])
+        self._keyless_partitions = opening.catalogue.name_hashes % [counts[it] for it in topics]
 
     def size_of(self, event: Batch, emitted: bytes) -> int:
         _, value, key, _, *more = next(self._records(event, emitted))
         headers = chain.from_iterable(more[-1] if more else [])
         return sum(len(part or b"") for part in (value, key, *headers))
+
+    def encode(self, batch: Batch) -> Column | None:
+        will_be_cut = self._requests <= _GATHERED_REQUESTS
+        has_headers = kept_apart(batch, self._raw).any()
+        return None if will_be_cut or has_headers else batch.tagged(emit_time())
 
     def send(self, lane: int, batch: Batch) -> int:
         producer = self._producer
@@ -64,9 +70,11 @@ class KafkaSink(Sink):
     def _records(self, batch: Batch, emitted: bytes) -> Iterator[tuple[Any, ...]]:
         """The arguments of `produce`, by position: keywords would double its cost."""
         apart = kept_apart(batch, self._raw)
+        ready = batch.encoded
+        values = payloads(batch, apart, emitted) if ready is None else emitted_at(ready, emitted)
         arguments: list[Iterable[Any]] = [
             self._topics[batch.events["stream"]].tolist(),
-            _listed(payloads(batch, apart, emitted)),
+            _listed(values),
             repeat(None) if batch.keys is None else _listed(batch.keys),
             self._partitions(batch).tolist(),
         ]
@@ -76,17 +84,15 @@ class KafkaSink(Sink):
 
     def _partitions(self, batch: Batch) -> Numbers:
         """Left to itself, librdkafka would scatter the records that have no key."""
-        streams = batch.events["stream"]
-        has_key = False if batch.keys is None else np.asarray(batch.keys.is_valid())
-        return np.where(has_key, _BY_KEY, batch.order_hashes() % self._partition_counts[streams])
+        keyless = self._keyless_partitions.take(batch.events["stream"])
+        return keyless if batch.keys is None else np.where(batch.keys.is_valid(), _BY_KEY, keyless)
 
     def close(self) -> None:
         self._producer.close()
 
 
-def _listed(column: Column) -> list[bytes | None]:
-    values: list[bytes | None] = column.to_numpy(zero_copy_only=False).tolist()
-    return values
+def _listed(column: Column) -> Iterable[bytes | None]:
+    return iter(column.to_numpy(zero_copy_only=False)) if column.null_count else each_value(column)
 
 
 def _headers(batch: Batch, apart: Numbers, emitted: bytes) -> Iterable[Any]:
