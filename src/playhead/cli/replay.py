@@ -1,5 +1,7 @@
 """`playhead replay`."""
 
+import gc
+
 from playhead.cli.app import say
 from playhead.cli.flags import CliInput, command
 from playhead.cli.progress import Progress
@@ -43,4 +45,5 @@ def replay_command(given: CliInput) -> None:
     loaded = load(options, sign_in, Progress().loading, window_only=True)
     for note in loaded.notes:
         say(worded(note))
+    gc.freeze()  # all this lasts, and a collection that walked it would hold the play up
     send_and_show(prepare(loaded), target, sign_in, given)

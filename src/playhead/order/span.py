@@ -18,7 +18,7 @@ from playhead.tape.reader import SortedSegment
 
 _BATCH_BYTES = 2 * MEGABYTE
 # Each run costs a read, so with many runs several batches are read at once.
-_BYTES_PER_RUN, _MOST_READ_BYTES = 64 * 1024, 16 * MEGABYTE
+_BYTES_PER_RUN, _MOST_READ_BYTES = 64 * 1024, 48 * MEGABYTE
 _REPEAT_STEP = np.uint64(0xD1B54A32D192ED03)
 
 # What a span needs to know of each run.

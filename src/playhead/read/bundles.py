@@ -17,6 +17,7 @@ from playhead.tape.members import Members
 
 MANY_FILES = 64
 SMALL_BYTES, _BUNDLE_BYTES = MEGABYTE, 32 * MEGABYTE
+_LONE_BYTES = 8 * MEGABYTE
 _FILES_PER_BUNDLE = 512  # on average
 
 
@@ -79,6 +80,12 @@ def bundled(files: Sequence[DataFile], is_ndjson: Callable[[DataFile], bool]) ->
     for is_small, group in groupby(files, format_if_small):
         alike = list(group)
         yield from map(Bundle, divided(alike)) if is_small else alike
+
+
+def lone_small(files: Sequence[DataFile]) -> list[DataFile]:
+    """Of a stream's files, those that may be small NDJSON, where there are too few for a bundle."""
+    small = (it for it in files if it.is_in_place and 0 < it.size < _LONE_BYTES)
+    return [] if are_many_alike(files) else [it for it in small if FORMATS[it.format].is_ndjson]
 
 
 def are_many_alike(files: Sequence[DataFile]) -> bool:

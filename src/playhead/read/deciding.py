@@ -66,8 +66,9 @@ def read_decided(
 
 def _evidence(files: Sequence[DataFile], settings: ReadSettings, note: Notes) -> Iterable[Evidence]:
     for file in files:
-        found = partition_evidence(file, settings)
-        yield {column: _placed(cells, file) for column, cells in found.items()}
+        if file.partitions:
+            found = partition_evidence(file, settings)
+            yield {column: _placed(cells, file) for column, cells in found.items()}
         if survey := FORMATS[file.format].survey:
             found = note(file, ("cells", settings.key), Evidence, partial(survey, file, settings))
             yield {column: _placed(cells, file) for column, cells in found.items()}

@@ -19,6 +19,7 @@ import xxhash
 
 from playhead.core.errors import BadInput
 from playhead.core.limits import EXPANSION_FACTOR, EXPANSION_FLOOR, MEGABYTE, RECORD_BYTES
+from playhead.read.json_scan import Keys, Scan
 from playhead.read.storage import Entry, Folder, LocalFolder
 from playhead.tape.cache import Cache, Note
 from playhead.tape.files import JoinedFiles, OpenFile, Source
@@ -56,6 +57,7 @@ class DataFile:
         self.format = self.extension
         self.id_stream = ""  # the name that its event ids are made with, if not its stream's
         self.reading: Reading | None = None  # of NDJSON, if not all of it is to be read
+        self.scanned_ahead: Callable[[DataFile, Keys], Scan | None] | None = None
         self.cache, self._made_at = cache, time.time_ns()
         self._cut_size: int | None = None
         self.local = (

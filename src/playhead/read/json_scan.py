@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from io import BytesIO
 from operator import attrgetter, sub
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import xxhash
@@ -17,6 +17,7 @@ from playhead.core.limits import NESTING_LEVELS, RECORD_BYTES
 from playhead.tape.checksums import PAGE_BYTES, page_checksums
 from playhead.tape.files import JoinedFiles
 
+Keys: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]  # the wanted, and the reserved
 NULL = msgspec.Raw(b"null")
 _DECODING_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 # So little that the records' objects stay in the processor's cache.
@@ -79,6 +80,14 @@ def scan_lines(
             objects, longest = _measure(scan, lines, size - len(rest))
             _check(scan, objects, longest, is_ascii, names, reserved_keys)
     return scan
+
+
+def scan_files(
+    files: list[tuple[str, int]], names: tuple[str, ...], reserved_keys: tuple[str, ...]
+) -> list[Scan]:
+    """`scan_lines` for each of these paths, up to its size."""
+    each = ((JoinedFiles([(path, size, b"")]), 0, size) for path, size in files)
+    return [scan_lines(*stretch, names, reserved_keys) for stretch in each]
 
 
 def _measure(scan: Scan, lines: list[bytes], size: int) -> tuple[list[bytes], int]:

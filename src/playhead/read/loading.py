@@ -8,6 +8,7 @@ from playhead.core.errors import BadInput
 from playhead.core.options import ReplayOptions
 from playhead.core.stream import Stream
 from playhead.core.times.time_fields import timing_of
+from playhead.read.bundles import lone_small
 from playhead.read.decisions import Decisions
 from playhead.read.files import DataFile
 from playhead.read.formats import FORMATS
@@ -15,6 +16,7 @@ from playhead.read.layout import Layout
 from playhead.read.names import undated
 from playhead.read.pruning import File, Pruning
 from playhead.read.records import ReadSettings
+from playhead.read.scan_ahead import ScanAhead
 from playhead.read.scenarios import suggestion
 from playhead.read.sources import Sources
 from playhead.read.tape_builder import SourceTape, TapeBuilder
@@ -56,11 +58,12 @@ class Loading:
         by_stream = self._opened(files)
         refuse_copies(file for files in by_stream.values() for file in files)
         streams = []
-        for name in self._settings:
-            streams.append(self._read_stream(name, by_stream[name], with_messages=True))
-            refuse_converted_copies(streams[-1].tapes)
-            logs = self._sources.streams[name].topic_files
-            refuse_overlapping_dumps([*logs, *by_stream[name]], streams[-1].tapes)
+        with ScanAhead([it for name in self._settings for it in lone_small(by_stream[name])]):
+            for name in self._settings:
+                streams.append(self._read_stream(name, by_stream[name], with_messages=True))
+                refuse_converted_copies(streams[-1].tapes)
+                logs = self._sources.streams[name].topic_files
+                refuse_overlapping_dumps([*logs, *by_stream[name]], streams[-1].tapes)
         return streams
 
     def _opened(self, files: Collection[File]) -> dict[str, list[DataFile]]:

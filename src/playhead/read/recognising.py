@@ -8,7 +8,7 @@ from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.options import StreamSettings
 from playhead.core.text import listing
 from playhead.read.formats import EXTENSIONS, FORMATS
-from playhead.read.formats.json_documents import HEAD_BYTES, LONGEST_HEAD, trimmed
+from playhead.read.formats.json_documents import HEAD_BYTES, LONGEST_HEAD, SHORT_HEAD, trimmed
 from playhead.read.layout import ignore_hint
 from playhead.read.names import FileName
 
@@ -25,15 +25,14 @@ _RECOGNISERS = [(name, it.recognises, it.topics) for name, it in FORMATS.items()
 
 def head_from(read: Callable[[int], bytes]) -> bytes:
     """A file's beginning, with its first line or element whole. `read` gives its first bytes."""
-    first = read(HEAD_BYTES)
-    head = trimmed(first)
-    line = head[: head.find(b"\n") + 1]
-    if (
-        line.startswith(b"{")
-        and line.rstrip().endswith(b"}")
-        and line.count(b"{") == line.count(b"}")
-    ):
-        return line  # each format searches it, and there may be thousands of files
+    for size in (SHORT_HEAD, HEAD_BYTES):
+        head = trimmed(first := read(size))
+        line = head[: head.find(b"\n") + 1]
+        is_braced = line.startswith(b"{") and line.rstrip().endswith(b"}")
+        if is_braced and line.count(b"{") == line.count(b"}"):
+            return line  # each format searches it, and there may be thousands of files
+        if len(first) < size:
+            break
     is_cut = len(first) == HEAD_BYTES and (head.startswith(b"[") or b"\n" not in head)
     return trimmed(read(LONGEST_HEAD)) if is_cut else head
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import xxhash
+from xxhash import xxh3_64_digest
 
 PAGE_BYTES = 8192
 CHECKSUM_BYTES = 8
@@ -10,5 +10,5 @@ CHECKSUM_BYTES = 8
 
 def page_checksums(data: Any) -> bytes:
     view = memoryview(data)
-    pages = (view[start : start + PAGE_BYTES] for start in range(0, len(view), PAGE_BYTES))
-    return b"".join(map(xxhash.xxh3_64_digest, pages))
+    starts = range(0, len(view), PAGE_BYTES)
+    return b"".join([xxh3_64_digest(view[start : start + PAGE_BYTES]) for start in starts])

@@ -21,7 +21,7 @@ class OpenFile:
         if self.size <= hold_up_to:
             with self._file:
                 self._file = BytesIO(self.read(0, self.size))
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, self._file.close).atexit = False
 
     def read(self, offset: int, size: int) -> bytes:
         with self._lock:

@@ -18,7 +18,7 @@ from playhead.read.formats.ndjson import read_ndjson
 from playhead.read.formats.tables import with_folder_fields
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 
-HEAD_BYTES, LONGEST_HEAD = 64 * 1024, 4 * MEGABYTE
+SHORT_HEAD, HEAD_BYTES, LONGEST_HEAD = 4096, 64 * 1024, 4 * MEGABYTE
 # Two objects, each of which begins a line. A document never has that.
 _LINES = re.compile(rb"\{[^\n]*[^\s,\[]\s*\n\{")
 _ARRAY = re.compile(rb"\[\s*\{")
@@ -48,8 +48,8 @@ def _is_lines_as_named(file: DataFile) -> bool:
 
 
 def _first_lines(file: DataFile) -> bytes:
-    head = head_of(file, HEAD_BYTES)
-    return head if b"\n" in head.rstrip() else head_of(file)
+    heads = (head_of(file, size) for size in (SHORT_HEAD, HEAD_BYTES))
+    return next((it for it in heads if b"\n" in it.rstrip()), None) or head_of(file)
 
 
 def _is_documents(head: bytes) -> bool:

@@ -15,7 +15,7 @@ from playhead.core.columns import Column, Numbers
 from playhead.core.json_text import BadJson
 from playhead.core.limits import RECORD_BYTES
 from playhead.core.stream import CONTROL_FIELDS
-from playhead.read.json_scan import NULL, Scan, ended, scan_objects
+from playhead.read.json_scan import NULL, Keys, Scan, ended, scan_objects
 from playhead.read.records import Records, as_digests, digests_of
 from playhead.read.scan_pool import SCAN_POOL
 from playhead.tape.source import LinesInFile, as_column
@@ -29,7 +29,7 @@ def _is_plain(name: str) -> bool:
     return name.isprintable() and '"' not in name and "\\" not in name
 
 
-def keys_to_scan(fields: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def keys_to_scan(fields: Sequence[str]) -> Keys:
     """The keys whose values are wanted, and those that call for a closer look at a record."""
     heads = [part for field in fields for part in (field, field.partition(".")[0])]
     names = tuple(dict.fromkeys(filter(_is_plain, heads)))

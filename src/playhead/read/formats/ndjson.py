@@ -31,6 +31,9 @@ def read_ndjson(file: DataFile, settings: ReadSettings) -> Iterator[ParseJob]:
     beginnings = np.array(joined.starts[:-1])
 
     def scan(edges: tuple[int, int]) -> tuple[int, int, Scan]:
+        is_whole = edges == (0, file.size)
+        if is_whole and file.scanned_ahead and (found := file.scanned_ahead(file, keys)):
+            return *edges, found
         return *edges, SCAN_POOL.run(edges[1] - edges[0], scan_lines, joined, *edges, *keys)
 
     for start, stop, found in map_in_order(scan, _pieces(source, reading.start, reading.stop)):
