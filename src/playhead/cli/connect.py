@@ -41,7 +41,6 @@ _FOR_SCHEDULES = {
 _PARAMETERS = {name for fields in _FOR_SCHEDULES.values() for name in fields}
 
 
-# Prefect allows a block the same names as a shared checkpoint.
 class BlockOptions(Options):
     target_block: PlainName = Field(
         "",

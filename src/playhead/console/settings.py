@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 from playhead.console.bodies import PlayRequest
 from playhead.console.play_state import Controls, PlayState
 from playhead.console.snapshot import Snapshot
+from playhead.core.durable import replace_file
 from playhead.core.options import validated
 from playhead.read.storage import Folder, LocalFolder
 from playhead.tape.cache import Cache
@@ -91,11 +92,9 @@ class SettingsStore:
         text = _Stored(version=2, sessions=self.all).model_dump_json(
             exclude={"sessions": {"__all__": {"as_of": True, "last": {"as_of"}}}}
         )
-        draft = self._path.with_suffix(".draft")
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(self._path)
+            replace_file(self._path, text.encode())
         except OSError as error:
             log.debug("The console's settings were not saved: %s", error.strerror)
 

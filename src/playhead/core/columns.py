@@ -18,7 +18,7 @@ _INT64 = pa.int64()
 
 # glibc keeps freed memory up to twice the largest block that it has seen freed (see mallopt(3)).
 # Without this one, it would hand back each batch's pages and fault them in again for the next.
-np.empty(8 * 1024 * 1024, np.uint8)
+np.empty(30 * 1024 * 1024, np.uint8)
 
 
 def from_bytes(values: Iterable[bytes | None]) -> Column:

@@ -172,14 +172,15 @@ class Cache:
     @contextmanager
     def _writing(self, path: Path) -> Iterator[IO[bytes]]:
         out = self._scratch_file()
+        draft = Path(out.name)
         try:
             with out:
                 yield out
             # The cache was deleted meanwhile, or (on Windows) another run has the result open.
             with suppress(FileNotFoundError, PermissionError):
-                Path(out.name).replace(path)
+                draft.replace(path)
         finally:
-            Path(out.name).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
 
 def _is_in_use(part: Path) -> bool:

@@ -20,7 +20,7 @@ from playhead.read.formats.column_kinds import KINDS
 from playhead.read.formats.csv_header import Header, rows_of
 from playhead.tape.writer import Reject
 
-BLOCK_BYTES, _ROW_BYTES = 4 * MEGABYTE, 2 * MEGABYTE
+BLOCK_BYTES = _ROW_BYTES = 2 * MEGABYTE
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _CLOSED, _REST_OF_LINE = re.compile(_QUOTED), re.compile(rb"[^\r\n]*")
 _UNCLOSED = f"a quote opens here and does not close within {_ROW_BYTES:,} bytes. Close it"
