@@ -75,7 +75,7 @@ class Span:
         return len(self.times)
 
     def _stored(self, name: str) -> Numbers:
-        return np.concatenate([block.whole_column(name, *rows) for block, *rows in self._parts])
+        return np.concatenate([it.whole_column(name, low, high) for it, low, high in self._parts])
 
     def _played(self, name: str) -> Numbers | int:
         """A column in play order, or the one number that all of it has."""

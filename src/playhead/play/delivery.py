@@ -81,7 +81,7 @@ class Delivery:
         return batch
 
     def submit(self, batch: Batch) -> None:
-        parts = [(lane, self._encoded(part)) for lane, part in self._by_lane(batch)]
+        parts = [(lane, self._encoded(lane, part)) for lane, part in self._by_lane(batch)]
         with self._lock:
             self.unacknowledged += len(batch)
             self._free_bytes -= batch.nbytes
@@ -94,8 +94,10 @@ class Delivery:
                 queue.append(part)
                 filled.notify()
 
-    def _encoded(self, batch: Batch) -> Batch:
-        if batch.nbytes < self._sink.batch_bytes:  # it may yet be topped up
+    def _encoded(self, lane: int, batch: Batch) -> Batch:
+        """Only for a lane that is behind, and not for a batch that may yet be topped up."""
+        is_behind = lane in self._queues and len(self._queues[lane][0]) > 1
+        if not is_behind or batch.nbytes < self._sink.batch_bytes:
             return batch
         return replace(batch, encoded=self._sink.encode(batch))
 

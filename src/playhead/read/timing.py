@@ -113,9 +113,11 @@ def time_texts(
             texts = pc.coalesce(texts, joined)
         if len(rows) < len(texts):
             texts = texts.take(rows)
-        present = columns.mask_of(texts.is_valid())
-        if present.any():
-            yield name, rows[present], texts if present.all() else texts.filter(present)
+        if not texts.null_count:
+            yield name, rows, texts
+            return
+        if (present := columns.mask_of(texts.is_valid())).any():
+            yield name, rows[present], texts.filter(present)
         rows = rows[~present]
     if len(rows):
         yield None, rows, pa.nulls(len(rows))

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from secrets import token_hex
 from typing import IO, TypeVar
 
 import msgspec
@@ -120,7 +120,7 @@ class Cache:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._remove_abandoned()
             self._has_grown = True
-            file = NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False)  # noqa: SIM115
+            file = open(f"{self.folder}/{token_hex(8)}.part", "x+b", opener=_private)  # noqa: PTH123, SIM115
         except FileNotFoundError:
             if not self._has_grown:
                 raise self._unusable("it cannot be made") from None
@@ -181,6 +181,10 @@ class Cache:
                 draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _is_in_use(part: Path) -> bool:

@@ -150,8 +150,8 @@ def values_at(documents: Iterable[Any], path: str) -> Column:
 def _extents(tokens: bytes, rows: Numbers | None) -> tuple[Numbers, Numbers]:
     """Where each of the tokens that `ended` has joined begins, and its size."""
     ends = np.flatnonzero(np.frombuffer(tokens, np.uint8) == 0)
-    sizes = np.diff(ends, prepend=-1) - 1
-    return (ends - sizes, sizes) if rows is None else ((ends - sizes)[rows], sizes[rows])
+    starts = np.concatenate([[0], ends + 1])[:-1]
+    return (starts, ends - starts) if rows is None else (starts[rows], (ends - starts)[rows])
 
 
 def _texts(tokens: bytes, rows: Numbers | None = None) -> Column:
