@@ -120,7 +120,7 @@ class Cache:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._remove_abandoned()
             self._has_grown = True
-            file = open(f"{self.folder}/{token_hex(8)}.part", "x+b", opener=_private)  # noqa: PTH123, SIM115
+            file = open(f"{self.folder}/{token_hex(8)}.part", "x+b", opener=_private)  # noqa: SIM115
         except FileNotFoundError:
             if not self._has_grown:
                 raise self._unusable("it cannot be made") from None
