@@ -5,17 +5,20 @@ import json
 import os
 import threading
 import time
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from playhead import api
+from playhead.core.batch import emit_time
 from playhead.core.errors import BadInput, DeliveryFailed, PassingError
 from playhead.play import retry
 from playhead.play.commands import Pause, Resume, Seek, Stop
 from playhead.play.playback import Playback
 from playhead.targets.base import Opening
-from playhead.targets.lines import LineSink
+from playhead.targets.lines import LineSink, RawLineSink
 from tests.engine.support import Gate, Memory, arrivals_of, at, schedule_of, target_of, timed
 from tests.standins import wait_until
 
@@ -309,3 +312,36 @@ def test_a_stall_is_told_from_a_silence(scenario):
         gate.opened.set()
         assert playback.wait(60)
         assert playback.status().stalled == 0
+
+
+@pytest.mark.parametrize("kind", [LineSink, RawLineSink])
+def test_lines_that_were_made_ahead_tell_when_they_were_sent(scenario, output, kind):
+    batch = schedule_of(scenario({"a.ndjson": timed(0, 1, 2)})).read(0)
+    with closing(kind(output.open("wb", buffering=0), output.name)) as sink:
+        ready = replace(batch, encoded=sink.encode(batch))
+        time.sleep(0.002)
+        before = emit_time().decode()
+        assert (sink.send(0, ready), sink.send(0, batch)) == (3, 3)
+    events = [json.loads(line) for line in output.read_bytes().splitlines()]
+    assert kind is RawLineSink or all(before <= it.pop("_emit_ts") for it in events)
+    assert events[:3] == events[3:]
+
+
+def test_a_lane_that_is_behind_gets_its_batches_encoded(scenario, tiny_memory):
+    class Behind(Gate):
+        batch_bytes, made, found = 1, 0, 0
+
+        def encode(self, batch):
+            self.made += 1
+            if self.made == 3:
+                self.opened.set()
+            return batch.payloads
+
+        def send(self, lane, batch):
+            self.found += batch.encoded is not None
+            assert batch.encoded is None or batch.encoded.equals(batch.payloads)
+            return super().send(lane, batch)
+
+    api.send(schedule_of(scenario({"a.ndjson": timed(*range(60))})), target_of(sink := Behind(1)))
+    assert [it["n"] for it in sink.events] == list(range(60))
+    assert sink.found == sink.made >= 3

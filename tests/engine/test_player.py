@@ -69,6 +69,16 @@ def test_pause_step_resume_and_speed_send_no_burst(play):
     assert bench.after(0.12) == [0, 1, 2, 3, 4]
 
 
+def test_an_event_that_is_ready_waits_for_its_time_and_for_a_pause(play):
+    bench = play({"a.ndjson": timed(0, 1, 2)})
+    assert bench.after(0.9999) == [0]
+    bench.obey(Pause())
+    assert bench.after(5) == [0]
+    bench.obey(Resume())
+    assert bench.after(0.00005) == [0]
+    assert bench.after(0.0001) == [0, 1]
+
+
 def test_seek_skips_forward_and_repeats_backward(play):
     bench = play({"a.ndjson": timed(*range(10))})
     assert bench.after(0) == [0]

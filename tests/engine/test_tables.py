@@ -13,7 +13,7 @@ from playhead.core.columns import sizes_of
 from playhead.core.errors import BadInput
 from playhead.read.formats import csv_rows
 from playhead.read.formats.arrow_json import interleaved, json_parts, json_values
-from playhead.read.formats.parquet import parquet_batches
+from playhead.read.formats.parquet import _plain_bytes, parquet_batches
 from tests.engine.support import START, START_NS, at, payload, replay, replay_lines, times_of
 
 CLEAN = f"timestamp,lat,name\n{at(0)},57.25,A\n{at(1)},-0.5,B\n"
@@ -248,3 +248,9 @@ def test_numbers_from_tables_of_digits_are_spelled_like_any_other(seed):
     for column in pa.array(numbers, pa.float64()), pa.array(integers), pa.array(numbers[-1:] * 3):
         texts = interleaved(json_parts(column), len(column)).to_pylist()
         assert [it.decode() for it in texts] == json_values(column).to_pylist()
+
+
+def test_the_size_of_repeated_texts_allows_for_nulls():
+    texts = pa.DictionaryArray.from_arrays([0, 1, 0, None], pa.array(["x" * 100, None]))
+    assert _plain_bytes(texts) == 200
+    assert _plain_bytes(pa.DictionaryArray.from_arrays([0], pa.nulls(1, pa.string()))) == 0

@@ -3,12 +3,14 @@
 import json
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
 from confluent_kafka import KafkaError, murmur2
 
+from playhead.core.batch import emit_time
 from playhead.core.credentials import default_chain
 from playhead.core.errors import BadInput, DeliveryFailed
 from playhead.core.stream import CONTROL_FIELDS
@@ -143,6 +145,18 @@ def test_topics_share_a_round_trip_but_none_fills_more_than_one_request(
     assert all(0.9 * limit < size <= limit for size in first_send(a=5000, b=5000))
     heavy, light = first_send(c=5000, d=10)
     assert 0 < light < 0.9 * limit < heavy <= limit
+
+
+def test_records_that_were_made_ahead_tell_when_they_were_sent(broker, tmp_path):
+    batch = schedule_of(scenario(tmp_path, 30, streams="abc")).read(0)
+    with closing(cluster(broker).open(Opening(batch.catalogue, default_chain()))) as sink:
+        ready = replace(batch, encoded=sink.encode(batch))
+        assert ready.encoded is not None
+        time.sleep(0.002)
+        before = emit_time().decode()
+        assert sink.send(0, ready) == len(batch)
+    assert all(before <= record.json()["_emit_ts"] for record in broker.drain())
+    assert_whole_and_in_order(arrivals(broker), len(batch), by="_stream")
 
 
 def test_an_outage_is_said_and_repeats_nothing(kafka, tmp_path, monkeypatch, notices):
