@@ -1,14 +1,13 @@
 """`playhead doctor`."""
 
 from playhead.cli.flags import CliInput, command
-from playhead.cli.help import reworded
-from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
+from playhead.cli.targets import chosen_identity, chosen_target, target_flags
 from playhead.core.text import printable
 
 _INDENT = " " * 25
 
 
-@command({"Target": reworded(TARGET_FLAGS, target="The target to check. Required.")})
+@command({"Target": target_flags("The target to check. Required.")})
 def doctor_command(given: CliInput) -> int:
     """Check the identity, the network, and the rights to send and to read. No event is sent.
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from playhead.core.options import ReadingOptions
+from playhead.core.options import ReadingOptions, ValueName
 
 Fields: TypeAlias = Mapping[str, FieldInfo]
 
@@ -54,19 +54,15 @@ def choices_of(field: FieldInfo) -> list[str]:
 def value_name(option: str, field: FieldInfo) -> str:
     if choices := "|".join(choices_of(field)):
         return choices if len(choices) <= _LONGEST_CHOICES else "CHOICE"
-    if option == "output" and "Folder" in (field.description or ""):
-        return "DIR"
-    if option == "checkpoint" and "same name" in (field.description or ""):
-        return "NAME"
-    return _VALUE_NAMES.get(option) or option.rpartition("_")[2].upper()
+    own = (it.name for it in field.metadata if isinstance(it, ValueName))
+    return next(own, _VALUE_NAMES.get(option)) or option.rpartition("_")[2].upper()
 
 
 def description(option: str, field: FieldInfo) -> str:
     notes = [field.description or ""]
     if value_name(option, field) == "CHOICE":
         notes.append(f"One of {', '.join(choices_of(field))}.")
-    is_told = "Default:" in notes[0] or "Required." in notes[0]
-    if field.default and not field.is_required() and not is_told:
+    if field.default and not field.is_required():
         is_seconds = value_name(option, field) == "DURATION" and isinstance(field.default, float)
         default = f"{field.default:g}" if isinstance(field.default, float) else field.default
         notes.append(f"Default: {default}{'s' * is_seconds}.")

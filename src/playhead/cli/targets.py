@@ -16,14 +16,16 @@ _OF_TARGETS = {
     name: field for kind in TARGETS.values() for name, field in kind.model_fields.items()
 }
 
-TARGET_FLAGS: dict[str, FieldInfo] = {
-    "target": FieldInfo.from_annotated_attribute(
+
+def target_flags(description: str, default: str = "") -> dict[str, FieldInfo]:
+    choice = FieldInfo.from_annotated_attribute(
         Literal[tuple(TARGETS)],  # type: ignore[arg-type]
-        Field("stdout", description="Where the events go."),
-    ),
-    **_OF_TARGETS,
-    **IdentityOptions.model_fields,
-}
+        Field(default, description=description),
+    )
+    return {"target": choice, **_OF_TARGETS, **IdentityOptions.model_fields}
+
+
+TARGET_FLAGS = target_flags("Where the events go.", "stdout")
 
 
 def chosen_target(given: CliInput) -> Target:

@@ -7,7 +7,7 @@ from playhead.cli.flags import CliInput, command
 from playhead.cli.help import reworded
 from playhead.cli.json_output import JSON_FLAG, as_json, wants_json
 from playhead.cli.progress import Progress
-from playhead.cli.targets import TARGET_FLAGS, chosen_identity, chosen_target
+from playhead.cli.targets import chosen_identity, chosen_target, target_flags
 from playhead.core.errors import BadInput, DeliveryFailed
 from playhead.core.options import (
     LoadOptions,
@@ -32,7 +32,7 @@ class _Sent(RetryOptions):
     {
         "Scenario": LoadOptions,
         "Target": reworded(
-            TARGET_FLAGS, target="The target to read back. Required.", output="File to read back."
+            target_flags("The target to read back. Required."), output="File to read back."
         ),
         "Result": _Sent.model_fields | JSON_FLAG,
         "Window": WindowOptions,

@@ -6,7 +6,15 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from playhead.core.errors import BadInput, Invalid
-from playhead.core.options import Duration, Location, Moment, Options, RetryOptions, Texts
+from playhead.core.options import (
+    Duration,
+    Location,
+    Moment,
+    Options,
+    RetryOptions,
+    Texts,
+    ValueName,
+)
 from playhead.core.text import shortened
 from playhead.core.times.durations import parse_duration
 from playhead.core.times.instants import parse_instant
@@ -22,7 +30,7 @@ def _topics(names: list[str]) -> list[str]:
 
 
 class _What(Options):
-    output: Annotated[Location, Field(min_length=1)] = Field(
+    output: Annotated[Location, Field(min_length=1), ValueName("DIR")] = Field(
         description="Folder to write the scenario to. Recording to it again goes on where it "
         "stopped.",
         json_schema_extra={"format": "path"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -67,6 +67,12 @@ Zone = Annotated[str, AfterValidator(_zone)]
 Moment = Annotated[str, BeforeValidator(_as_text)]
 Location = Annotated[str, BeforeValidator(_as_text), AfterValidator(_location)]
 Texts = Annotated[list[str], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
+
+
+class ValueName(NamedTuple):
+    """What help calls an option's value, where another command has an option of the same name."""
+
+    name: str
 
 
 class Options(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
-from playhead.core.options.base import Duration, Options
+from playhead.core.options.base import Duration, Options, ValueName
 
 _PLAIN_NAME = "^[a-z0-9-]{0,100}$"
 
@@ -42,7 +42,7 @@ class VerifyOptions(Options):
 class SharedCheckpoint(Options):
     """For flow runs, whose checkpoints are in Prefect."""
 
-    checkpoint: PlainName = Field(
+    checkpoint: Annotated[PlainName, ValueName("NAME")] = Field(
         "",
         description="Runs that give the same name here never send at once, and each goes on where "
         "the last stopped. Lower-case letters, digits and dashes.",
