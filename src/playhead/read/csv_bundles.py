@@ -15,14 +15,13 @@ from playhead.core.errors import BadInput
 from playhead.read import bundles
 from playhead.read.files import DataFile
 from playhead.read.formats.csv_header import Header, find_header
-from playhead.read.formats.csv_rows import rows_are_lines
+from playhead.read.formats.csv_rows import ends_in_begun_number, rows_are_lines
 from playhead.read.records import ReadSettings
 from playhead.read.storage import Entry
 from playhead.tape.members import Members
 from playhead.tape.source import FileChanged
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
-_MAY_BE_CUT = re.compile(rb"\d[.,eE][+-]?\n\Z")  # a number, which shows only at a file's end
 
 
 class _Part:
@@ -123,14 +122,15 @@ def _parts(files: Sequence[DataFile], settings: ReadSettings) -> Iterator[_Part]
         content = _content(file)
         if b"\r" in content and _LONE_RETURN.search(content):
             continue
-        if _MAY_BE_CUT.search(content[-5:]) and file.last_line:
-            continue
         if not (header and content.startswith(top)):
             found = find_header(file, settings)
             has_rows_below = found and found.line and content[found.end - 1] == ord("\n")
             header = found if found and has_rows_below and found.time_columns else None
             top = content[: header.end] if header else b""
-        if header and rows_are_lines(content.removeprefix(BOM_UTF8), header.separator):
+        last_row = content[content.rfind(b"\n", 0, -1) + 1 : -1]
+        if not header or (ends_in_begun_number(last_row, header) and file.last_line):
+            continue  # a cut number shows only at a file's end
+        if rows_are_lines(content.removeprefix(BOM_UTF8), header.separator):
             yield _Part(file, content, header)
 
 

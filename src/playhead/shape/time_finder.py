@@ -50,6 +50,15 @@ class _NotedField(msgspec.Struct, array_like=True):
     parts: list[_NotedSpans]
     is_event_time: bool
 
+    @classmethod
+    def of(cls, found: FoundTimes, edges: Numbers) -> Self:
+        return cls([_NotedSpans.of(it, edges) for it in found.parts], found.mover.is_event_time)
+
+    def times(self, batch: Batch, edges: Numbers) -> FoundTimes:
+        parts = [part.spans(edges) for part in self.parts]
+        stream = batch.catalogue.streams[batch.events["stream"][parts[0].rows[0]]]
+        return FoundTimes(parts, TimeMover(stream.spelling, self.is_event_time))
+
 
 class TimeFinder:
     """A note is named after all that the search looks at, so it can never be out of date."""
@@ -75,26 +84,14 @@ class TimeFinder:
         return find_times(self._groups, scan, batch.events["stream"])
 
     def _noted(self, batch: Batch, cache: Cache) -> list[FoundTimes]:
-        edges, streams = edges_of(batch.payloads), batch.events["stream"]
-        key = xxhash.xxh3_128(self._sought)
-        for part in edges, streams, batch.events["form"]:
+        edges, key = edges_of(batch.payloads), xxhash.xxh3_128(self._sought)
+        for part in edges, batch.events["stream"], batch.events["form"]:
             key.update(part.tobytes())
         key.update(columns.data_of(batch.payloads))
-
-        found: list[FoundTimes] = []
-
-        def search() -> list[_NotedField]:
-            found.extend(self._searched(batch))
-            return [
-                _NotedField(
-                    [_NotedSpans.of(part, edges) for part in it.parts], it.mover.is_event_time
-                )
-                for it in found
-            ]
-
-        noted = cache.note(key.hexdigest(), list[_NotedField], search)
-        for field in () if found else noted:
-            parts = [part.spans(edges) for part in field.parts]
-            spelling = batch.catalogue.streams[streams[parts[0].rows[0]]].spelling
-            found.append(FoundTimes(parts, TimeMover(spelling, field.is_event_time)))
-        return found
+        try:
+            noted = cache.read_note(key.hexdigest(), list[_NotedField])
+        except LookupError:
+            found = self._searched(batch)
+            cache.write_note(key.hexdigest(), [_NotedField.of(it, edges) for it in found])
+            return found
+        return [it.times(batch, edges) for it in noted]

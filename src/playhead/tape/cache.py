@@ -84,15 +84,24 @@ class Cache:
         raise Damaged(path)
 
     def note(self, key: object, kind: type[Note], work_out: Callable[[], Note]) -> Note:
+        with suppress(LookupError):
+            return self.read_note(key, kind)
+        self.write_note(key, note := work_out())
+        return note
+
+    def read_note(self, key: object, kind: type[Note]) -> Note:
+        """Raises `LookupError` if there is none, or a damaged one."""
         path = self._path(key, ".note")
         with suppress(OSError, msgspec.DecodeError):
             stored = path.read_bytes()
             if xxhash.xxh3_64_digest(text := stored[_CHECKSUM_BYTES:]) == stored[:_CHECKSUM_BYTES]:
                 return _used(path, msgspec.json.decode(text, type=kind))
-        text = msgspec.json.encode(note := work_out())
-        with self._writing(path) as out:
+        raise LookupError(path)
+
+    def write_note(self, key: object, note: object) -> None:
+        text = msgspec.json.encode(note)
+        with self._writing(self._path(key, ".note")) as out:
             out.write(xxhash.xxh3_64_digest(text) + text)
-        return note
 
     def new_copy(self) -> Path:
         """A private file that lasts until `copies` is closed. One locked file stands for all."""

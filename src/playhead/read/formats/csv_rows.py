@@ -30,7 +30,7 @@ _CUT_QUOTED = (
 _CUT_NUMBER = (
     "the file ends in the middle of this row's last number. Copy it again, once it is written"
 )
-BEGUN_NUMBER = re.compile(r" *-?\d+(?:[.,]|[.,]\d+[eE][+-]?)")
+_BEGUN_NUMBER = re.compile(r" *-?\d+(?:[.,]|[.,]\d+[eE][+-]?)")
 _NO_TEXT = rf"^ *(?:{'|'.join(pattern for pattern, _ in KINDS.values())})? *$"
 _TRAILING = 'has text after a closing quote. Within quotes, write a quote as ""'
 _BACKSLASH = ', not as \\". Spark does so with .option("escape", \'"\')'
@@ -95,6 +95,11 @@ def has_all_cells(row: bytes, header: Header) -> bool:
         return False
     rows = rows_of([row.decode(errors="replace")], header.separator)
     return all(len(it.cells) >= len(header.names) for it in rows)
+
+
+def ends_in_begun_number(row: bytes, header: Header) -> bool:
+    last_cell = row.decode(errors="replace").rpartition(header.separator)[2]
+    return bool(_BEGUN_NUMBER.fullmatch(last_cell))
 
 
 def rows_are_lines(text: bytes, separator: str) -> bool:
@@ -220,7 +225,7 @@ def _parsed(text: bytes, faults: list[_Fault], header: Header, first: int) -> Ro
 
 def _ends_in_cut_number(cells: Column) -> bool:
     """Such as `12.` below numbers, which would turn them all into text."""
-    if len(cells) < 2 or not BEGUN_NUMBER.fullmatch(cells[-1].as_py()):
+    if len(cells) < 2 or not _BEGUN_NUMBER.fullmatch(cells[-1].as_py()):
         return False
     return bool(columns.mask_of(pc.match_substring_regex(cells[:-1], _NO_TEXT)).all())
 

@@ -19,7 +19,13 @@ from playhead.read.files import DataFile
 from playhead.read.formats.column_kinds import cell_pattern
 from playhead.read.formats.column_types import stated_type
 from playhead.read.formats.csv_header import SEPARATORS, find_header
-from playhead.read.formats.csv_rows import BEGUN_NUMBER, Block, blocks_of, has_all_cells, last_row
+from playhead.read.formats.csv_rows import (
+    Block,
+    blocks_of,
+    ends_in_begun_number,
+    has_all_cells,
+    last_row,
+)
 from playhead.read.formats.tables import evidence_of, table_records, values_of
 from playhead.read.growth import is_being_written
 from playhead.read.pool import map_in_order
@@ -78,8 +84,7 @@ def unfinished_row(file: DataFile, settings: ReadSettings, comes_back: bool) -> 
     if not (row := last_row(file, header)).strip():
         return 0
     # A row that has all its cells may still lack the end of its last one.
-    last_cell = row.decode(errors="replace").rpartition(header.separator)[2]
-    looks_cut = file.size % _BUFFER_BYTES == 0 or BEGUN_NUMBER.fullmatch(last_cell)
+    looks_cut = file.size % _BUFFER_BYTES == 0 or ends_in_begun_number(row, header)
     is_recent = file.is_in_place and time.time() - file.path.stat().st_mtime < _BUFFERED_SECONDS
     may_go_on = is_growing or (is_recent and looks_cut)
     return len(row) if may_go_on or not has_all_cells(row, header) else 0
