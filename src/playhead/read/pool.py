@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 # More would only queue for the interpreter's lock, and each holds a piece in memory.
 THREADS = min(os.cpu_count() or 1, 4)
 # Enough that no thread runs dry while the caller writes a result.
-_READ_AHEAD = THREADS + 2
+_READ_AHEAD = THREADS + 1
 _FEW_PIECES_BYTES, _FILES_PER_THREAD = 6 * MEGABYTE, 3
 _THREAD_NAME = "playhead-load"
 
