@@ -150,7 +150,7 @@ def test_damaged_and_exploding_archives_are_refused(scenario):
         replay(scenario({"a.ndjson.gz": gzip.compress(b"\n" * 2**20) * 70}))
 
 
-@pytest.mark.parametrize("size", [4000, 4096, 5000, 70_000])
+@pytest.mark.parametrize("size", [900, 965, 1024, 70_000])
 @pytest.mark.parametrize("name", ["a.ndjson", "a.json"])
 def test_the_length_of_the_first_line_changes_nothing(scenario, name, size):
     assert [it["n"] for it in replay(scenario({name: timed(0, 1, pad="x" * size)}))] == [0, 1]

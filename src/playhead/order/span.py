@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -79,20 +80,21 @@ class Span:
 
     def _played(self, name: str) -> Numbers | int:
         """A column in play order, or the one number that all of it has."""
-        parts = [block.column(name, low, high) for block, low, high in self._parts]
-        if not all(isinstance(it, int) for it in parts):
+        parts = (block.column(name, low, high) for block, low, high in self._parts)
+        numbers = list(takewhile(lambda it: isinstance(it, int), parts))
+        if len(numbers) < len(self._parts):
             return self._stored(name).take(self._order)
-        return parts[0] if len(set(parts)) == 1 else np.array(parts).take(self._part)
+        return numbers[0] if len(set(numbers)) == 1 else np.array(numbers).take(self._part)
 
     def _ids(self, seeds: Sequence[Numbers]) -> Numbers:
         runs = self._run_of_part.tolist()
-        ids = np.array([seeds[run][0] for run in runs]).repeat(self._counts, 0)
-        start = 0
-        for run, (block, low, high) in zip(runs, self._parts, strict=True):
-            own = ids[start : (start := start + high - low)]
+        ids = np.concatenate([seeds[run][:1] for run in runs]).repeat(self._counts, 0)
+        starts = columns.offsets_from(self._counts).tolist()
+        for run, (block, low, high), start in zip(runs, self._parts, starts, strict=False):
             if members := self._runs[run].members:
-                own[:] = seeds[run][members.holding(block.whole_column("place", low, high))]
-            own += block.digests[low:high]
+                files = members.holding(block.whole_column("place", low, high))
+                ids[start : start + high - low] = seeds[run].take(files, 0)
+        ids += np.concatenate([block.digests[low:high] for block, low, high in self._parts])
         return ids.take(self._order, 0)
 
     def tell_apart(self, copies_before: Numbers) -> None:

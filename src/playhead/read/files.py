@@ -27,6 +27,7 @@ from playhead.tape.format import Piece
 from playhead.tape.source import FileChanged as FileChanged
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+SHORT_HEAD = 1024  # tells the format of most files, and is kept, as they may be thousands
 _BEGINNING_BYTES, _TINY_BYTES = 64 * 1024, 4096
 _QUICKLY_READ_BYTES = MEGABYTE  # in less time than a note takes to write
 _SETTLED_NANOSECONDS = 2 * 10**9
@@ -53,7 +54,7 @@ class Reading:
 class DataFile:
     def __init__(self, folder: Folder, entry: Entry, cache: Cache) -> None:
         self.folder, self.entry, self.name = folder, entry, entry.name
-        _, self.extension, self._compression = split_name(entry.name)
+        _, self.extension, self.compression = split_name(entry.name)
         self.format = self.extension
         self.id_stream = ""  # the name that its event ids are made with, if not its stream's
         self.reading: Reading | None = None  # of NDJSON, if not all of it is to be read
@@ -65,7 +66,7 @@ class DataFile:
         )
         self._stamp = self._stamp_now()
         # Not `cached_property`, which before Python 3.12 would let one file be fetched at a time.
-        self._hashed = ""
+        self._hashed, self._short_head = "", b""
         self._fetched: Path | None = None
         self._unpacked: Path | None = None
         self._opened: OpenFile | None = None
@@ -73,7 +74,7 @@ class DataFile:
     @property
     def is_in_place(self) -> bool:
         """Whether `path` is the file itself, rather than a downloaded or unpacked copy."""
-        return bool(self.local) and not self._compression
+        return bool(self.local) and not self.compression
 
     @cached_property
     def partitions(self) -> dict[str, str | None]:
@@ -98,7 +99,7 @@ class DataFile:
 
     @property
     def _kind(self) -> tuple[object, ...]:
-        return self.format, self._compression, list(self.partitions.items())
+        return self.format, self.compression, list(self.partitions.items())
 
     @property
     def size(self) -> int:
@@ -124,18 +125,25 @@ class DataFile:
 
     def head(self, size: int) -> bytes:
         """The first bytes of the unpacked content."""
-        if not self._compression:
+        if size != SHORT_HEAD:
+            return self._head(size)
+        self._short_head = self._short_head or self._head(size)
+        return self._short_head
+
+    def _head(self, size: int) -> bytes:
+        if not self.compression:
             with FileIO(self.local or self._stored) as file:
                 return file.read(min(size, self._stamp.size if self._stamp else size))
-        with pa.input_stream(self._stored, self._compression) as stream:
+        with pa.input_stream(self._stored, self.compression) as stream:
             return self._unpack(stream, size)
 
     @cached_property
     def last_line(self) -> bytes:
         """What follows the last newline, unless that is more than a record may be."""
+        joined = self.joined
         for size in (_TINY_BYTES, RECORD_BYTES):
-            start = max(self.size - size, 0)
-            _, newline, rest = self.joined.read(start, size).rpartition(b"\n")
+            start = max(joined.starts[-1] - size, 0)
+            _, newline, rest = joined.read(start, size).rpartition(b"\n")
             if newline or not start:
                 return rest
         return b""
@@ -206,7 +214,7 @@ class DataFile:
     @property
     def path(self) -> Path:
         """The unpacked content, as a local file."""
-        if not self._compression:
+        if not self.compression:
             return self._stored
         self._unpacked = self._unpacked or self._unpacked_copy()
         return self._unpacked
@@ -214,7 +222,7 @@ class DataFile:
     def _unpacked_copy(self) -> Path:
         copy = self._new_copy()
         limit = max(self._stored.stat().st_size * EXPANSION_FACTOR, EXPANSION_FLOOR)
-        with pa.input_stream(self._stored, self._compression) as packed, copy.open("wb") as out:
+        with pa.input_stream(self._stored, self.compression) as packed, copy.open("wb") as out:
             while block := self._unpack(packed, 4 * MEGABYTE):
                 out.write(block)
                 if out.tell() > limit:
@@ -230,7 +238,7 @@ class DataFile:
             return bytes(packed.read(size))
         except OSError as error:
             raise BadInput(
-                f"is not whole {self._compression} data ({error}). Copy it again.", place=self.name
+                f"is not whole {self.compression} data ({error}). Copy it again.", place=self.name
             ) from None
 
     def _new_copy(self) -> Path:

@@ -85,20 +85,20 @@ class Loading:
 
     def _read_stream(self, name: str, files: list[DataFile], with_messages: bool) -> StreamTapes:
         sources, settings = self._sources.streams[name], self._settings[name]
-        as_messages = replace(settings, stream=replace(settings.stream, is_messages=True))
         found = StreamTapes(settings.stream)
-        for some, how in (
-            (sources.topic_files if with_messages else [], replace(as_messages, topic=name)),
-            ([it for it in files if FORMATS[it.format].topics], as_messages),
-            ([it for it in files if not FORMATS[it.format].topics], settings),
-        ):
-            if some:
-                tapes, found.decisions = self._builder.record_stream(
-                    some, how, self._pinned.get(name)
-                )
-                found.tapes += tapes
+
+        def read(some: list[DataFile], how: ReadSettings) -> None:
+            tapes, found.decisions = self._builder.record_stream(some, how, self._pinned.get(name))
+            found.tapes += tapes
+
+        if sources.topic_files and with_messages:
+            read(sources.topic_files, _as_messages(settings, topic=name))
+        if dumps := [it for it in files if FORMATS[it.format].topics]:
+            read(dumps, _as_messages(settings))
+        if plain := [it for it in files if not FORMATS[it.format].topics]:
+            read(plain, settings)
         if sources.messages and with_messages:
-            found.tapes.append(sources.messages.record(self._builder, as_messages))
+            found.tapes.append(sources.messages.record(self._builder, _as_messages(settings)))
         if found.tapes:
             is_messages = any(it.settings.stream.is_messages for it in found.tapes)
             found.stream = replace(found.tapes[-1].settings.stream, is_messages=is_messages)
@@ -118,6 +118,10 @@ class Loading:
             masked=tuple(settings.mask),
         )
         return ReadSettings(stream, settings, self._layout.options.on_bad_record == "skip")
+
+
+def _as_messages(settings: ReadSettings, topic: str = "") -> ReadSettings:
+    return replace(settings, stream=replace(settings.stream, is_messages=True), topic=topic)
 
 
 def _choose(names: Collection[str], layout: Layout) -> list[str]:

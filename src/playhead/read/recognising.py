@@ -7,8 +7,9 @@ from dataclasses import replace
 from playhead.core.errors import BadInput, Setting, Words
 from playhead.core.options import StreamSettings
 from playhead.core.text import listing
+from playhead.read.files import SHORT_HEAD
 from playhead.read.formats import EXTENSIONS, FORMATS
-from playhead.read.formats.json_documents import HEAD_BYTES, LONGEST_HEAD, SHORT_HEAD, trimmed
+from playhead.read.formats.json_documents import HEAD_BYTES, LONGEST_HEAD, trimmed
 from playhead.read.layout import ignore_hint
 from playhead.read.names import FileName
 

@@ -51,8 +51,9 @@ def shaped_chunk(recorded: Records, settings: ReadSettings) -> TapeChunk:
     chunk = to_chunk(records, settings)
     if options.mask:
         _refuse_masked_time(chunk.time_fields, options)
-        chunk = replace(chunk, rejects=list(map(withheld, chunk.rejects)))
-    return replace(chunk, counts=counts | {_FIELD + path: it for path, it in found.items()})
+        chunk.rejects = list(map(withheld, chunk.rejects))
+    chunk.counts = counts | {_FIELD + path: it for path, it in found.items()}
+    return chunk
 
 
 def _count_as_recorded(records: Records, options: StreamSettings, found: Counter[str]) -> None:

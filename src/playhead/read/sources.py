@@ -113,7 +113,7 @@ class Sources:
         is_left_out = stream in options.exclude_stream or stream not in (options.stream or [stream])
 
         def head(size: int) -> bytes:
-            if (is_left_out or file.is_in_place) and not FileName.of(file.name).is_packed:
+            if is_left_out and not FileName.of(file.name).is_packed:
                 return self._folder.read([entry], size)[0]  # a file that is left out is not fetched
             return file.head(size)
 

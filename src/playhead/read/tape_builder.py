@@ -12,7 +12,7 @@ from playhead.read.bundles import Bundle, bundled
 from playhead.read.csv_bundles import CsvBundle, csv_bundled
 from playhead.read.deciding import read_decided
 from playhead.read.decisions import Decisions
-from playhead.read.files import DataFile, Reading, split_name
+from playhead.read.files import DataFile, Reading
 from playhead.read.formats import FORMATS
 from playhead.read.formats.ndjson import is_whole_record
 from playhead.read.growth import rest_after, still_holds, unfinished_line
@@ -245,7 +245,7 @@ def _chunk(settings: ReadSettings, job: ParseJob) -> TapeChunk:
 
 def _likely_size(file: DataFile) -> int:
     """Of its events. Files that are read side by side each have their pieces in memory."""
-    is_packed = file.format in ("parquet", "delta") or split_name(file.name)[2]
+    is_packed = file.format in ("parquet", "delta") or file.compression
     return file.entry.size * (10 if is_packed else 1)
 
 

@@ -34,12 +34,9 @@ def to_chunk(records: Records, settings: ReadSettings) -> TapeChunk:
         Reject(int(records.places[row]), list(why), _text(records, row))
         for row, why in reasons.items()
     ]
-    return replace(
-        chunk,
-        from_start_of_play=records.offsets is not None,
-        time_fields=fields,
-        rejects=sorted([*records.rejects, *rejects], key=lambda reject: reject.place),
-    )
+    chunk.from_start_of_play, chunk.time_fields = records.offsets is not None, fields
+    chunk.rejects = sorted([*records.rejects, *rejects], key=lambda reject: reject.place)
+    return chunk
 
 
 def event_times(records: Records, settings: ReadSettings) -> tuple[Numbers, list[str], Reasons]:

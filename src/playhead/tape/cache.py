@@ -181,15 +181,17 @@ class Cache:
     @contextmanager
     def _writing(self, path: Path) -> Iterator[IO[bytes]]:
         out = self._scratch_file()
-        draft = Path(out.name)
+        is_draft = True
         try:
             with out:
                 yield out
             # The cache was deleted meanwhile, or (on Windows) another run has the result open.
             with suppress(FileNotFoundError, PermissionError):
-                draft.replace(path)
+                os.replace(out.name, path)  # noqa: PTH105 - pathlib takes far longer
+                is_draft = False
         finally:
-            draft.unlink(missing_ok=True)
+            if is_draft:
+                Path(out.name).unlink(missing_ok=True)
 
 
 def _private(path: str, flags: int) -> int:

@@ -5,8 +5,7 @@ import sys
 import threading
 import weakref
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from io import BytesIO, FileIO
 from itertools import accumulate
 
@@ -48,23 +47,30 @@ class JoinedFiles:
 
     def read(self, offset: int, size: int) -> bytes:
         """Fewer bytes where a file has shrunk or is gone."""
-        return b"".join(self._parts(offset, min(offset + size, self.starts[-1])))
+        data = memoryview(bytearray(max(min(size, self.starts[-1] - offset), 0)))
+        return data[: self.read_into(data, offset)].tobytes()
 
     def read_into(self, view: memoryview, offset: int) -> int:
-        data = self.read(offset, len(view))
-        view[: len(data)] = data
-        return len(data)
-
-    def _parts(self, start: int, stop: int) -> Iterator[bytes]:
+        start, stop, filled = offset, min(offset + len(view), self.starts[-1]), 0
         while start < stop:
             number = bisect_right(self.starts, start) - 1
             (path, size, ending), begins = self._files[number], self.starts[number]
-            with suppress(FileNotFoundError), FileIO(path) as file:
-                file.seek(start - begins)
-                yield file.read(min(stop - begins, size) - (start - begins))
+            wanted = min(stop, begins + size) - start
+            filled += _read_file_into(view[filled : filled + wanted], path, start - begins)
             if ending and stop > begins + size:
-                yield ending
+                view[filled : (filled := filled + len(ending))] = ending
             start = self.starts[number + 1]
+        return filled
+
+
+def _read_file_into(view: memoryview, path: str, offset: int) -> int:
+    try:
+        with FileIO(path) as file:
+            if offset:  # after each call, this thread may have to wait for Python's lock
+                file.seek(offset)
+            return file.readinto(view)
+    except FileNotFoundError:
+        return 0
 
 
 Source = OpenFile | JoinedFiles

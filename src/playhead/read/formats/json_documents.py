@@ -11,14 +11,14 @@ import numpy as np
 
 from playhead.core import columns, json_text
 from playhead.core.limits import MEGABYTE
-from playhead.read.files import DataFile
+from playhead.read.files import SHORT_HEAD, DataFile
 from playhead.read.formats.json_records import json_records
 from playhead.read.formats.json_stream import WRAPPERS, element_pieces, value_ends
 from playhead.read.formats.ndjson import read_ndjson
 from playhead.read.formats.tables import with_folder_fields
 from playhead.read.records import Format, ParseJob, ReadSettings, Records
 
-SHORT_HEAD, HEAD_BYTES, LONGEST_HEAD = 4096, 64 * 1024, 4 * MEGABYTE
+HEAD_BYTES, LONGEST_HEAD = 64 * 1024, 4 * MEGABYTE
 # Two objects, each of which begins a line. A document never has that.
 _LINES = re.compile(rb"\{[^\n]*[^\s,\[]\s*\n\{")
 _ARRAY = re.compile(rb"\[\s*\{")
