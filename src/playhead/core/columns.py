@@ -9,6 +9,8 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from playhead.core.allocator import keep_freed_memory
+
 Column: TypeAlias = pa.Array
 Numbers: TypeAlias = npt.NDArray[Any]
 
@@ -16,9 +18,7 @@ BYTES = pa.large_binary()
 TEXT = pa.large_string()
 _INT64 = pa.int64()
 
-# glibc keeps freed memory up to twice the largest block that it has seen freed (see mallopt(3)).
-# Without this one, it would hand back each batch's pages and fault them in again for the next.
-np.empty(30 * 1024 * 1024, np.uint8)
+keep_freed_memory()
 
 
 def from_bytes(values: Iterable[bytes | None]) -> Column:

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 import xxhash
 
+from playhead.core.allocator import keep_freed_memory
 from playhead.core.limits import NESTING_LEVELS, RECORD_BYTES
 from playhead.tape.checksums import PAGE_BYTES, page_checksums
 from playhead.tape.files import JoinedFiles
@@ -157,6 +158,7 @@ def _decoder(names: tuple[str, ...], reserved_keys: tuple[str, ...]) -> Callable
 
 
 def serve() -> None:
+    keep_freed_memory()
     with suppress(EOFError):
         while True:
             scan, arguments = pickle.load(sys.stdin.buffer)
