@@ -130,7 +130,10 @@ def _run(arguments: list[str]) -> int:
         say("\n".join([str(error), *getattr(error, "__notes__", [])]))
         return error.exit_code
     except MemoryError:
-        say("There is not enough memory. Allow a replay 500 MB, and 1.5 GB under `ulimit -v`.")
+        say(
+            "There is not enough memory. Allow a replay 500 MB, or 1 GB for Parquet and Delta, "
+            "and three times that under `ulimit -v`."
+        )
         return 1
     except KeyboardInterrupt as interrupt:
         say("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
