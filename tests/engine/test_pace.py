@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from playhead.core.errors import BadInput
 from playhead.core.options import PaceOptions, validated
+from playhead.order.schedule import Schedule
 from playhead.play.checkpoint import CheckpointFile
 from tests.engine.support import arrivals_of, schedule_of, timed, with_fixtures
 
@@ -55,6 +56,20 @@ def test_events_a_millisecond_apart_are_paced(scenario):
         scenario({"a.ndjson": timed(*np.arange(200) / 1000)}), pace="realtime"
     )
     assert np.diff(arrivals) == pytest.approx([0.001] * 199, abs=1e-5)
+
+
+@pytest.mark.parametrize(("speed", "sizes"), [(1, [256] * 3), (1600, [400] * 2), (None, [800])])
+def test_a_paced_play_reads_only_what_is_soon_due(scenario, monkeypatch, speed, sizes):
+    def noting(schedule, position, stop):
+        batch = read(schedule, position, stop if position else 1000)
+        seen.append(len(batch))
+        return batch
+
+    read, seen = Schedule.read, []
+    monkeypatch.setattr(Schedule, "read", noting)
+    count = 1000 + sum(sizes)
+    arrivals, _ = arrivals_of(scenario({"a.ndjson": timed(*range(count))}), speed=speed)
+    assert (seen[-len(sizes) - 1 :], len(arrivals)) == ([1000, *sizes], count)
 
 
 def test_the_rate_cap_holds_across_passes(scenario):

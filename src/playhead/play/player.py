@@ -20,6 +20,8 @@ from playhead.shape.rewriter import Rewriter
 
 # An event is made ready this long before it is due, so that only its handover is left by then.
 _LEAD_SECONDS = 0.0003
+# A read holds up what falls due meanwhile, so it takes only what plays in this time.
+_READ_SECONDS, _LEAST_READ = 0.25, 256
 
 
 class Output(NamedTuple):
@@ -48,6 +50,7 @@ class Player:
         self._command, self._deadline = start.command, math.inf
         self._muted: tuple[str, ...] = ()
         self._ahead: Batch | None = None  # read, and next to play
+        self._next_read = ENDLESS  # how many events, at most
         self._output: Output | None = None
         self._follows = False  # an outside clock, whose pause still lets out what it has passed
         self._awaits_delivery = self._is_stopped = False
@@ -295,7 +298,11 @@ class Player:
 
     def _read_ahead(self) -> Batch:
         if self._ahead is None:
-            self._ahead = self._read(self._position, self._end)
+            stop = min(self._position + self._next_read, self._end)
+            self._ahead = batch = self._read(self._position, stop)
+            first, last = batch.events["offset"][[0, -1]].tolist()
+            seconds = max((last - first) / (self._clock.speed or math.inf), 1e-6)
+            self._next_read = max(int(len(batch) / seconds * _READ_SECONDS), _LEAST_READ)
         return self._ahead
 
     def _next_offset(self) -> float:

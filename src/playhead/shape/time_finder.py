@@ -24,7 +24,7 @@ from playhead.tape.index import Packed
 
 _NOTE_VERSION = "time fields 2"
 # Anything smaller is searched too quickly to be worth a file.
-LEAST_EVENTS, LEAST_BATCH_BYTES = 20_000, MEGABYTE // 16
+LEAST_EVENTS, LEAST_BATCH_BYTES = 20_000, MEGABYTE // 4
 
 
 class _NotedSpans(msgspec.Struct, array_like=True):
