@@ -193,8 +193,8 @@ def test_data_outside_data_realtime_is_not_left_out_in_silence(scenario):
 @pytest.mark.parametrize(
     ("name", "copy"),
     [
-        ("ais.ndjson.gz", gzip.compress(timed(0, 1, 2).encode())),
-        ("ais.ndjson.gz", gzip.compress(timed(0, 1).encode())),
+        ("ais.ndjson.gz", gzip.compress(timed(0, 1, 2).encode(), mtime=0)),
+        ("ais.ndjson.gz", gzip.compress(timed(0, 1).encode(), mtime=0)),
         ("ais.parquet", parquet(0, 1, 2)),
         ("ais (1).ndjson", timed(0, 1, 2)),
         ("ais - Copy.ndjson", timed(0, 1)),
