@@ -140,10 +140,9 @@ class DataFile:
     @cached_property
     def last_line(self) -> bytes:
         """What follows the last newline, unless that is more than a record may be."""
-        joined = self.joined
         for size in (_TINY_BYTES, RECORD_BYTES):
-            start = max(joined.starts[-1] - size, 0)
-            _, newline, rest = joined.read(start, size).rpartition(b"\n")
+            start = max(self.size - size, 0)
+            _, newline, rest = self.joined.read(start, size).rpartition(b"\n")
             if newline or not start:
                 return rest
         return b""

@@ -181,17 +181,15 @@ class Cache:
     @contextmanager
     def _writing(self, path: Path) -> Iterator[IO[bytes]]:
         out = self._scratch_file()
-        is_draft = True
+        draft = Path(out.name)
         try:
             with out:
                 yield out
             # The cache was deleted meanwhile, or (on Windows) another run has the result open.
             with suppress(FileNotFoundError, PermissionError):
-                os.replace(out.name, path)  # noqa: PTH105 - pathlib takes far longer
-                is_draft = False
+                draft.replace(path)
         finally:
-            if is_draft:
-                Path(out.name).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
 
 def _private(path: str, flags: int) -> int:

@@ -5,7 +5,8 @@ import sys
 import threading
 import weakref
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from io import BytesIO, FileIO
 from itertools import accumulate
 
@@ -47,30 +48,27 @@ class JoinedFiles:
 
     def read(self, offset: int, size: int) -> bytes:
         """Fewer bytes where a file has shrunk or is gone."""
-        data = memoryview(bytearray(max(min(size, self.starts[-1] - offset), 0)))
-        return data[: self.read_into(data, offset)].tobytes()
+        return b"".join(file.read(count) for file, count in self._parts(offset, size))
 
     def read_into(self, view: memoryview, offset: int) -> int:
-        start, stop, filled = offset, min(offset + len(view), self.starts[-1]), 0
+        filled = 0
+        for file, count in self._parts(offset, len(view)):
+            filled += file.readinto(view[filled : filled + count])
+        return filled
+
+    def _parts(self, start: int, most: int) -> Iterator[tuple[FileIO | BytesIO, int]]:
+        """Each open at its place, with how much to read of it."""
+        stop = min(start + most, self.starts[-1])
         while start < stop:
             number = bisect_right(self.starts, start) - 1
             (path, size, ending), begins = self._files[number], self.starts[number]
-            wanted = min(stop, begins + size) - start
-            filled += _read_file_into(view[filled : filled + wanted], path, start - begins)
+            with suppress(FileNotFoundError), FileIO(path) as file:
+                if start > begins:  # after each call, a thread may have to wait for Python's lock
+                    file.seek(start - begins)
+                yield file, min(stop, begins + size) - start
             if ending and stop > begins + size:
-                view[filled : (filled := filled + len(ending))] = ending
+                yield BytesIO(ending), len(ending)
             start = self.starts[number + 1]
-        return filled
-
-
-def _read_file_into(view: memoryview, path: str, offset: int) -> int:
-    try:
-        with FileIO(path) as file:
-            if offset:  # after each call, this thread may have to wait for Python's lock
-                file.seek(offset)
-            return file.readinto(view)
-    except FileNotFoundError:
-        return 0
 
 
 Source = OpenFile | JoinedFiles
